@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.25)
+project(fxfit VERSION 0.1.0 DESCRIPTION "Will it fit, and what falls back?" LANGUAGES CXX)
+
+option(FXFIT_TESTS "Build the tests" ON)
+option(FXFIT_BENCHMARKS "Build the benchmarks" OFF)
+option(FXFIT_FUZZERS "Build the libFuzzer targets, with clang" OFF)
+option(FXFIT_WERROR "Treat warnings as errors" OFF)
+set(FXFIT_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${FXFIT_WERROR}>:-Werror>)
+if(FXFIT_SANITIZE)
+  add_compile_options(-fsanitize=${FXFIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${FXFIT_SANITIZE})
+endif()
+if(FXFIT_FUZZERS)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+
+# One library for each layer, so that the linker too keeps the data flowing one way.
+function(fxfit_add_layer layer)
+  file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
+  add_library(fxfit_${layer} STATIC ${sources})
+  target_include_directories(fxfit_${layer} PUBLIC include)
+  target_link_libraries(fxfit_${layer} ${ARGN})
+endfunction()
+
+fxfit_add_layer(core PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::strings)
+fxfit_add_layer(model PUBLIC fxfit_core)
+fxfit_add_layer(read PUBLIC fxfit_model PRIVATE simdjson::simdjson PkgConfig::ZIP onnx onnx_proto protobuf::libprotobuf)
+fxfit_add_layer(analysis PUBLIC fxfit_model PRIVATE PkgConfig::PCRE2)
+fxfit_add_layer(report PUBLIC fxfit_analysis PRIVATE nlohmann_json::nlohmann_json)
+fxfit_add_layer(cli PUBLIC fxfit_read fxfit_report
+                PRIVATE CLI11::CLI11 spdlog::spdlog tomlplusplus::tomlplusplus Threads::Threads)
+
+file(GLOB embedded_files CONFIGURE_DEPENDS data/tables/*.tsv data/page/*)
+fxfit_embed(fxfit_core ${embedded_files} ${FXFIT_CHART_LIBRARY})
+
+add_executable(fxfit src/main.cpp)
+target_link_libraries(fxfit PRIVATE fxfit_cli)
+
+if(FXFIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

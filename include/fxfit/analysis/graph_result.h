@@ -1,0 +1,175 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fxfit/core/bytes.h"
+#include "fxfit/core/dtype.h"
+#include "fxfit/core/id.h"
+#include "fxfit/core/string_pool.h"
+
+// All that the analyses found about one graph. Every rendering reads this and nothing else.
+namespace fxfit {
+
+// A size is empty where it is unknown.
+struct InputShape {
+  std::string name;
+  std::vector<std::optional<int64_t>> sizes;
+};
+
+struct SymbolSize {
+  std::string name;
+  std::optional<int64_t> size;
+};
+
+struct SignatureNames {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
+
+struct SchemaEntry {
+  std::string op;
+  int64_t count = 0;
+  std::string label;      // Of an attention call; empty for any other.
+  std::string arguments;  // What tells it from the operator's other schemas: "bfloat16[1, 2048, 4096], dim=-1".
+};
+
+struct SchemaSummary {
+  int64_t calls = 0;
+  std::vector<SchemaEntry> entries;  // One for each distinct key, the most frequent first.
+};
+
+// A storage, described by the tensor that created it.
+struct LiveTensor {
+  std::string name;
+  std::string module;
+  DType dtype;
+  std::optional<std::vector<int64_t>> shape;
+  Bytes bytes;
+};
+
+// The moment at which activations and workspace are largest.
+struct Peak {
+  std::string node;
+  std::string op;
+  std::string module;
+  Bytes live_bytes;
+  Bytes workspace_bytes;
+  std::vector<LiveTensor> largest;  // A few, the largest first.
+};
+
+enum class Phase : uint8_t { kRunning, kCollecting, kSolving, kSearching };
+constexpr std::array<std::string_view, 4> spellings(Phase) { return {"running", "collecting", "solving", "searching"}; }
+
+// What the device holds at the worst moment.
+struct DeviceSplit {
+  Bytes weights;
+  Bytes statistics;   // Hessians, or AWQ's cached inputs.
+  Bytes activations;  // With workspace.
+  Bytes solver;       // What calibration allocates for the Linear at hand.
+  Phase phase = Phase::kRunning;
+  StringId linear = {};  // The module path of the Linear that set the peak, if one did.
+
+  [[nodiscard]] Bytes total() const { return weights + statistics + activations + solver; }
+};
+
+struct SubgraphResult {
+  // In GraphResult::name_lists.
+  Range targets;
+  Range nodes;
+  Range inputs;
+  Range outputs;
+  Range consumed;
+
+  Bytes peak_activation_bytes;
+  DeviceSplit device;      // Its weights are the report's weight_bytes, and its total is device_bytes.
+  Bytes statistics_bytes;  // All of its Hessians or caches, on the device or on the host.
+  Bytes host_cache_bytes;
+  Bytes host_bytes;
+  std::optional<bool> fits;
+  std::optional<bool> host_fits;
+  std::shared_ptr<const Peak> peak;  // For the largest subgraph, and for each that does not fit.
+};
+
+struct WholeModelResult {
+  DeviceSplit device;  // With unread weights.
+  std::optional<bool> fits;
+  std::shared_ptr<const Peak> peak;  // Null for a graph with no nodes.
+};
+
+struct OptimalSubgraph {
+  int64_t target_count = 0;
+  StringId first_target;
+  StringId last_target;
+  Bytes device_bytes;
+};
+
+// The fewest contiguous subgraphs that fit, beside the even cuts.
+struct OptimalCuts {
+  std::vector<OptimalSubgraph> subgraphs;  // Empty if no cuts fit.
+  Bytes crossing_bytes;                    // Live across the cuts, summed over the cuts.
+  int64_t even_subgraphs = 0;
+  Bytes even_crossing_bytes;
+};
+
+struct TimelineStep {
+  StringId node;
+  StringId op;
+  StringId module;
+  uint32_t subgraph = 0;
+  Bytes live_bytes;
+  Bytes workspace_bytes;
+};
+
+struct TimelineTensor {
+  LiveTensor tensor;
+  uint32_t first_step = 0;
+  uint32_t last_step = 0;  // Inclusive.
+};
+
+// The whole program's activations in program order.
+struct Timeline {
+  std::vector<TimelineStep> steps;
+  std::vector<TimelineTensor> tensors;
+};
+
+struct GraphResult {
+  std::string path;
+  std::string program;  // Its name in an archive of several; otherwise empty.
+  std::string format;   // "export", "fx" or "onnx".
+
+  StringPool strings;  // For every StringId in this result.
+  std::vector<StringId> name_lists;
+
+  std::vector<InputShape> shapes;
+  std::vector<SymbolSize> dims;
+  SignatureNames signature;
+  SchemaSummary schemas;
+
+  std::vector<std::string> patterns;
+  bool default_target = false;  // The patterns, if any, are fxfit's choice.
+  std::vector<SubgraphResult> subgraphs;
+  std::optional<OptimalCuts> optimal_cuts;
+
+  Bytes weight_bytes;
+  Bytes unread_weight_bytes;
+  Bytes peak_activation_bytes;
+  Bytes peak_with_workspace_bytes;
+  WholeModelResult whole_model;
+  std::vector<std::string> unmodelled_ops;
+  std::vector<std::string> unknowns;  // Why a figure is unknown, each with what would settle it.
+  std::optional<Timeline> timeline;   // Only where a rendering asked for it.
+
+  std::vector<std::string> notes;  // Choices that fxfit made, for the reader of the result.
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] std::span<const StringId> names(Range list) const { return list.of(name_lists); }
+};
+
+}  // namespace fxfit

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fxfit/core/devices.h"
+
+namespace fxfit {
+
+enum class Residency : uint8_t { kSequential, kWhole };
+enum class AttentionKernel : uint8_t { kFlash, kMath };
+enum class SchemaKeyKind : uint8_t { kExact, kDTensor };
+enum class GroupRounding : uint8_t { kFloor, kCeil };
+enum class Calibration : uint8_t { kNone, kGptq, kSparseGpt, kAwq };
+enum class Cuts : uint8_t { kEven, kOptimal };
+
+// How each choice is spelled in options and reports, in the order of its enumerators.
+constexpr std::array<std::string_view, 2> spellings(Residency) { return {"sequential", "whole"}; }
+constexpr std::array<std::string_view, 2> spellings(AttentionKernel) { return {"flash", "math"}; }
+constexpr std::array<std::string_view, 2> spellings(SchemaKeyKind) { return {"exact", "dtensor"}; }
+constexpr std::array<std::string_view, 2> spellings(GroupRounding) { return {"floor", "ceil"}; }
+constexpr std::array<std::string_view, 4> spellings(Calibration) { return {"none", "gptq", "sparsegpt", "awq"}; }
+constexpr std::array<std::string_view, 2> spellings(Cuts) { return {"even", "optimal"}; }
+
+template <class Choice>
+constexpr std::string_view spelling(Choice choice) {
+  return spellings(choice)[static_cast<size_t>(choice)];
+}
+
+struct ShapeBinding {
+  std::string input;
+  std::vector<int64_t> sizes;
+};
+
+struct DimBinding {
+  std::string symbol;
+  int64_t size = 0;
+};
+
+// Every option that can change a result, as resolved.
+struct Settings {
+  std::optional<Device> device;
+  int64_t reserve_bytes = 0;
+  Residency residency = Residency::kSequential;
+  std::optional<int64_t> host_memory_bytes;
+
+  std::vector<std::string> targets;  // Empty for the default target.
+  int64_t targets_per_subgraph = 1;
+  Cuts cuts = Cuts::kEven;
+
+  std::vector<ShapeBinding> shapes;
+  std::vector<DimBinding> dims;
+  AttentionKernel attention = AttentionKernel::kFlash;
+  SchemaKeyKind schema_key = SchemaKeyKind::kExact;
+
+  double benchmark_memory_ratio = 0.25;
+  GroupRounding group_rounding = GroupRounding::kFloor;
+  bool fail_on_fallback = false;
+
+  Calibration calibration = Calibration::kNone;
+  int64_t samples = 512;
+  std::vector<std::string> ignore = {"lm_head"};
+  bool offload_hessians = false;
+
+  // What a graph may use of the device.
+  [[nodiscard]] std::optional<int64_t> device_budget() const {
+    return device ? std::optional(std::max<int64_t>(device->memory_bytes - reserve_bytes, 0)) : std::nullopt;
+  }
+};
+
+}  // namespace fxfit

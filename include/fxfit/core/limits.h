@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+
+// Input past one of these is refused. docs/inputs.md lists them.
+namespace fxfit::limits {
+
+// JSON or text, as a file or inflated from an archive.
+inline constexpr size_t kTextBytes = size_t{1} << 30;
+// Brackets within an argument, an expression, a tree spec or a Python literal; modules within modules.
+inline constexpr size_t kNesting = 128;
+// Graphs within graphs.
+inline constexpr size_t kGraphNesting = 24;
+// The text of one symbolic size.
+inline constexpr size_t kExpressionBytes = size_t{1} << 16;
+inline constexpr size_t kTensorRank = 64;
+inline constexpr size_t kGroupsPerKernel = 65536;
+// Experts in all of a graph's fused blocks together.
+inline constexpr size_t kExperts = size_t{1} << 18;
+// Target calls for which optimal cuts are sought, since that search is quadratic.
+inline constexpr size_t kOptimalCutTargets = 20000;
+
+}  // namespace fxfit::limits

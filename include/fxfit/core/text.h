@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fxfit {
+
+// The text with control characters, line breaks, direction overrides and invalid UTF-8 spelled out as escapes.
+std::string printable(std::string_view text);
+
+// The start of a long text from an input, for a message.
+std::string excerpt(std::string_view text);
+
+// "; did you mean 'a' or 'b'?" with the candidates nearest to a mistyped name, or nothing if none is near.
+std::string did_you_mean(std::string_view typed, std::span<const std::string_view> candidates);
+
+// An empty text has no parts.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// "layers.0" for "layers.0.mlp"; empty for a name with no dot.
+std::string_view parent_path(std::string_view dotted);
+// "mlp" for "layers.0.mlp".
+std::string_view last_component(std::string_view dotted);
+
+}  // namespace fxfit

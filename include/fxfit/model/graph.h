@@ -1,0 +1,145 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fxfit/core/dtype.h"
+#include "fxfit/core/id.h"
+#include "fxfit/core/string_pool.h"
+#include "fxfit/model/argument.h"
+#include "fxfit/model/expression.h"
+#include "fxfit/model/tree_spec.h"
+
+// The one graph behind every format: flat arrays and ids. GraphBuilder makes it.
+namespace fxfit {
+
+using TypeId = Id<struct TypeTag>;
+using NodeId = Id<struct NodeTag>;
+using WeightId = Id<struct WeightTag>;
+using OperatorId = Id<struct OperatorTag>;
+using ModuleId = Id<struct ModuleTag>;
+using CallId = Id<struct CallTag>;
+
+// Equal types are stored once.
+struct TensorType {
+  DType dtype;
+  StringId device;  // Interned; none where the format has no devices.
+  Range sizes;      // In Graph::dimensions, as are the strides.
+  Range strides;
+};
+
+enum class ValueKind : uint8_t {
+  kUnknown,  // The file does not say, so it may be a tensor of any size.
+  kTensor,
+  kScalar,  // A size, a flag, None: anything that takes no device memory.
+  kTuple,   // Stands for its node's other results, which getitem selects from.
+};
+
+struct Value {
+  StringId name;
+  ValueKind kind = ValueKind::kUnknown;
+  NodeId producer = {};  // Within its body. None for a weight that is read without a get_attr node.
+  TypeId type = {};      // Of a tensor.
+  ExprId scalar = {};    // Of a scalar, where the file gives it.
+  WeightId weight = {};  // If it is one.
+};
+
+// A parameter, buffer or constant.
+struct Weight {
+  StringId name;
+  TypeId type;            // None if its size is unknown.
+  WeightId tied_to = {};  // The weight that owns its storage, where the file shows that. An owner is tied to none.
+};
+
+struct Operator {
+  StringId name;    // "aten.view.default", "higher_order.cond", "onnx.MatMul", or a plain FX target as written.
+  bool has_schema;  // Its nodes are the calls that the schema analysis counts.
+};
+
+enum class NodeKind : uint8_t {
+  kPlaceholder,  // A user input, or an input of a nested graph.
+  kGetAttr,
+  kOperator,
+  kOpaqueModule,  // A call_module node: its insides are not in the file.
+  kOutput,
+};
+
+struct Node {
+  StringId name;
+  NodeKind kind = NodeKind::kOperator;
+  OperatorId op = {};    // Of a kOperator.
+  CallId call = {};      // The innermost module call that it runs in, or that it is. None in the root module.
+  Range arguments = {};  // In Body::arguments.
+  Range results = {};    // In Body::results.
+};
+
+// A list of nodes in program order, each after all that it reads. A nested one has a placeholder for each operand.
+// It may also read an enclosing body's values directly, if the node that holds it has them among its arguments.
+struct Body {
+  IdVector<NodeId, Node> nodes;
+  std::vector<Argument> arguments;
+  std::vector<ValueId> results;
+
+  [[nodiscard]] std::span<const Argument> arguments_of(const Node& node) const { return node.arguments.of(arguments); }
+  [[nodiscard]] std::span<const ValueId> results_of(const Node& node) const { return node.results.of(results); }
+};
+
+struct Module {
+  StringId path;
+  Range classes = {};            // In Graph::class_names: its own class, then any recorded bases. May be empty.
+  Range weights = {};            // In Graph::module_weights: all that it holds, if it is called as an opaque module.
+  int64_t attention_window = 0;  // 0 if none is recorded.
+};
+
+// One call of a module. The root module is the program itself, and has none. A parent comes before its children.
+struct ModuleCall {
+  ModuleId module;
+  CallId parent = {};
+};
+
+enum class GraphFormat : uint8_t { kExport, kPlainFx, kOnnx };
+
+struct Graph {
+  GraphFormat format = GraphFormat::kPlainFx;
+  std::string program;  // Its name, in an archive that holds several.
+
+  StringPool strings;
+  Expressions expressions;
+  std::vector<ExprId> dimensions;
+  IdVector<TypeId, TensorType> types;
+  IdVector<ValueId, Value> values;
+  IdVector<WeightId, Weight> weights;
+  IdVector<OperatorId, Operator> operators;
+
+  Body main;
+  IdVector<BodyId, Body> nested;  // A body comes after those that it holds.
+
+  IdVector<ModuleId, Module> modules;
+  IdVector<CallId, ModuleCall> calls;
+  std::vector<StringId> class_names;  // Bare and interned.
+  std::vector<WeightId> module_weights;
+  bool records_base_classes = false;
+
+  std::optional<CallSignature> signature;  // Without one, inputs and outputs go by their names in the graph.
+  // For each leaf of the signature's inputs, or else for each placeholder: its value, or none for a constant.
+  std::vector<ValueId> user_inputs;
+  bool has_unchecked_guards = false;  // It holds only for sizes that pass conditions which fxfit cannot evaluate.
+  std::string missing_sizes_advice;   // How to add the sizes that this file lacks, where the reader knows.
+
+  [[nodiscard]] std::span<const ExprId> sizes_of(TypeId type) const { return types[type].sizes.of(dimensions); }
+  [[nodiscard]] std::span<const ExprId> strides_of(TypeId type) const { return types[type].strides.of(dimensions); }
+  [[nodiscard]] std::span<const StringId> classes_of(ModuleId id) const { return modules[id].classes.of(class_names); }
+  [[nodiscard]] std::string_view name_of(ValueId value) const { return strings[values[value].name]; }
+  [[nodiscard]] std::string_view name_of(OperatorId op) const { return op ? strings[operators[op].name] : ""; }
+  [[nodiscard]] std::string_view path_of(ModuleId module) const { return strings[modules[module].path]; }
+  [[nodiscard]] std::string_view path_of(CallId call) const { return call ? path_of(calls[call].module) : ""; }
+  [[nodiscard]] WeightId owner_of(WeightId weight) const {
+    return weights[weight].tied_to ? weights[weight].tied_to : weight;
+  }
+};
+
+}  // namespace fxfit

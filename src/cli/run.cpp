@@ -1,0 +1,1 @@
+#include "fxfit/cli/run.h"

@@ -1,0 +1,1 @@
+#include "fxfit/report/verdict.h"

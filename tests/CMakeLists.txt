@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# The tests' own code gains nothing from optimization, and compiles three times as fast without it.
+add_compile_options(-O0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(fxfit_test_support STATIC ${support_sources})
+target_include_directories(fxfit_test_support PUBLIC .)
+target_compile_definitions(fxfit_test_support PUBLIC FXFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(fxfit_test_support PUBLIC fxfit_model GTest::gmock GTest::gtest_main)
+
+function(fxfit_add_tests layer)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*_test.cpp)
+  if(sources)
+    add_executable(${layer}_tests ${sources})
+    target_link_libraries(${layer}_tests PRIVATE fxfit_test_support fxfit_${layer} ${ARGN})
+    gtest_discover_tests(${layer}_tests DISCOVERY_MODE PRE_TEST)
+  endif()
+endfunction()
+
+fxfit_add_tests(core)
+fxfit_add_tests(model)
+fxfit_add_tests(read onnx_proto protobuf::libprotobuf)
+fxfit_add_tests(analysis fxfit_read)
+fxfit_add_tests(report nlohmann_json::nlohmann_json)
