@@ -1,0 +1,12 @@
+#pragma once
+
+#include "fxfit/analysis/graph_result.h"
+#include "fxfit/analysis/settings.h"
+#include "fxfit/report/json_writer.h"
+
+namespace fxfit {
+
+// The members of one of the report's `graphs`.
+void write_graph_members(const GraphResult& graph, const Settings& settings, JsonWriter& json);
+
+}  // namespace fxfit
