@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from fxfit._archive import save_without_stack_traces
+from fxfit.export_hf import export_model
 from torch import Tensor, nn
 from torch.export import Dim, ExportedProgram, export
 from torch.utils import _pytree
-
-from fxfit._archive import save_without_stack_traces
-from fxfit.export_hf import export_model
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -140,9 +139,9 @@ def control_flow() -> ExportedProgram:
 def signature() -> ExportedProgram:
     _pytree._register_namedtuple(Past, serialized_type_name="example.Past")
     x, key, value, low, high = (torch.ones(2, 4) for _ in range(5))
-    program = export(Signature(), (x, [Past(key, value)], 3), {"extras": {"bounds": (low, high)}})
+    traced = export(Signature(), (x, [Past(key, value)], 3), {"extras": {"bounds": (low, high)}})
     # Only a functional program lists the buffer's mutation among its outputs.
-    program = program.run_decompositions({})
+    program: ExportedProgram = traced.run_decompositions({})
     # Pickled inputs would need this script's classes to load.
     program.example_inputs = None
     return program

@@ -1,0 +1,196 @@
+import json
+import zipfile
+
+import pytest
+import torch
+from fxfit.export_hf import export_model, main
+
+SMALL = {
+    "vocab_size": 128,
+    "hidden_size": 32,
+    "intermediate_size": 48,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "pad_token_id": 0,
+    "eos_token_id": 1,
+}
+GPT2 = {"model_type": "gpt2", "n_layer": 1, "n_embd": 32, "n_head": 4, "n_positions": 64}
+
+
+class Archive:
+    def __init__(self, path):
+        self.path = path
+        with zipfile.ZipFile(path) as archive:
+            self.program = json.loads(archive.read("archive/models/model.json"))
+            self.extra = json.loads(archive.read("archive/extra/fxfit.json"))
+            self.weight_bytes = sum(
+                info.file_size for info in archive.infolist() if "/weights/weight_" in info.filename
+            )
+        self.graph = self.program["graph_module"]["graph"]
+        self.operators = [node["target"].removeprefix("torch.ops.") for node in self.graph["nodes"]]
+        self.classes = {module["name"]: module["classes"] for module in self.extra["modules"]}
+        self.windows = {m["name"]: m["attention_window"] for m in self.extra["modules"] if "attention_window" in m}
+
+    def sizes(self, tensor):
+        """A static size is a number, and a dynamic one a list that holds its hint."""
+        sizes = self.graph["tensor_values"][tensor]["sizes"]
+        return [size["as_int"] if "as_int" in size else [size["as_expr"]["hint"]["as_int"]] for size in sizes]
+
+
+def export(folder, config, **options):
+    (folder / "config.json").write_text(json.dumps(config))
+    export_model(folder / "config.json", folder / "model.pt2", **options)
+    return Archive(folder / "model.pt2")
+
+
+@pytest.fixture(scope="module")
+def dense(tmp_path_factory):
+    config = SMALL | {"model_type": "qwen2", "torch_dtype": "bfloat16", "tie_word_embeddings": True}
+    windows = {"num_hidden_layers": 2, "use_sliding_window": True, "sliding_window": 16, "max_window_layers": 1}
+    return export(tmp_path_factory.mktemp("dense"), config | windows)
+
+
+def test_batch_and_sequence_are_dynamic(dense):
+    assert dense.sizes("input_ids") == [[2], [2048]]
+
+
+def test_archive_has_no_weights_cache_or_stack_traces(dense):
+    assert dense.weight_bytes == 0
+    assert len(dense.graph["outputs"]) == 1
+    assert "stack_trace" not in json.dumps(dense.program)
+
+
+def test_layers_are_in_the_top_level_graph(dense):
+    assert dense.operators.count("aten.scaled_dot_product_attention.default") == 2
+
+
+def test_pytorch_loads_it_with_the_configs_dtype(dense):
+    assert {weight.dtype for weight in torch.export.load(dense.path).parameters()} == {torch.bfloat16}
+
+
+def test_extra_file_holds_classes_windows_and_ties(dense):
+    assert dense.extra["fxfit_extra_version"] == 1
+    assert dense.classes["model.layers.0"] == ["Qwen2DecoderLayer", "GradientCheckpointingLayer", "Module"]
+    assert dense.windows == {"model.layers.1.self_attn": 16}
+    assert dense.extra["tied_weights"] == [["lm_head.weight", "model.embed_tokens.weight"]]
+
+
+def test_fxfit_matches_a_base_class_and_rebinds_sizes(dense, fxfit_report):
+    report = fxfit_report("check", dense.path, "--targets", "GradientCheckpointingLayer", "--shape", "input_ids=1x7")
+    graph = report["graphs"][0]
+    assert [s["targets"] for s in graph["partition"]["subgraphs"]] == [[], ["model.layers.0"], ["model.layers.1"]]
+    assert graph["unread_weight_bytes"] is not None and graph["peak_activation_bytes"] < 20_000
+
+
+def test_experts_are_fused_and_a_window_may_come_from_the_config(tmp_path):
+    experts = {"model_type": "mixtral", "dtype": "bfloat16", "num_local_experts": 4, "sliding_window": 4096}
+    archive = export(tmp_path, SMALL | experts)
+    assert archive.operators.count("aten._grouped_mm.default") == 2
+    assert archive.sizes("input_ids") == [[2], [2048]]
+    assert archive.windows == {"model.layers.0.self_attn": 4096}
+
+
+@pytest.mark.parametrize(("architectures", "exported"), [(None, "BertModel"), (["BertForMaskedLM"], "BertForMaskedLM")])
+def test_encoder_is_traced_at_its_longest_input(tmp_path, architectures, exported):
+    archive = export(tmp_path, SMALL | {"model_type": "bert", "architectures": architectures})
+    assert archive.classes[""][0] == exported
+    assert archive.sizes("input_ids") == [[2], [512]]
+
+
+def test_encoder_decoder_takes_both_sequences(tmp_path):
+    archive = export(tmp_path, {"model_type": "t5", "num_layers": 1}, batch=3, sequence=9)
+    assert archive.sizes("input_ids") == archive.sizes("decoder_input_ids") == [[3], [9]]
+
+
+def test_rotary_scaling_that_branches_on_data_is_traced(tmp_path):
+    archive = export(tmp_path, SMALL | {"model_type": "llama", "rope_scaling": {"type": "dynamic", "factor": 2.0}})
+    assert archive.sizes("input_ids") == [[2], [2048]]
+
+
+def test_quantized_config_warns(tmp_path):
+    with pytest.warns(UserWarning, match="quantization_config is ignored: weights are exported as float32"):
+        export(tmp_path, GPT2 | {"quantization_config": {"quant_method": "gptq", "bits": 4}})
+
+
+def test_command_takes_a_folder_as_people_save_it(tmp_path):
+    folder = tmp_path / "modèle 1"
+    folder.mkdir()
+    (folder / "config.json").write_text(json.dumps(GPT2, indent=1), encoding="utf-8-sig", newline="\r\n")
+    output = folder / "modèle"
+    assert main([str(folder), "-o", str(output), "--static", "--batch", "1", "--dtype", "float16"]) == 0
+    assert Archive(output).sizes("input_ids") == [1, 64]
+    with output.open("rb") as file:
+        assert {weight.dtype for weight in torch.export.load(file).parameters()} == {torch.float16}
+
+
+def test_command_finds_a_name_in_the_local_cache(tmp_path, run_script):
+    repository, commit = tmp_path / "models--example--small", "0" * 40
+    (repository / "snapshots" / commit).mkdir(parents=True)
+    (repository / "snapshots" / commit / "config.json").write_text(json.dumps(GPT2))
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
+    result = run_script("fxfit/export_hf.py", "example/small", "-o", tmp_path / "model.pt2", HF_HUB_CACHE=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert Archive(tmp_path / "model.pt2").classes[""][0] == "GPT2LMHeadModel"
+
+
+OWN_CODE = """
+from transformers import GPT2Config, GPT2LMHeadModel
+print("own code ran")
+class OwnConfig(GPT2Config):
+    model_type = "own"
+class OwnModel(GPT2LMHeadModel):
+    config_class = OwnConfig
+"""
+
+
+def test_a_models_own_code_runs_only_when_trusted(tmp_path, capsys, run_script):
+    classes = {"AutoConfig": "own.OwnConfig", "AutoModelForCausalLM": "own.OwnModel"}
+    (tmp_path / "config.json").write_text(json.dumps(GPT2 | {"model_type": "own", "auto_map": classes}))
+    (tmp_path / "own.py").write_text(OWN_CODE)
+    arguments = [str(tmp_path / "config.json"), "-o", str(tmp_path / "model.pt2")]
+
+    assert main(arguments) == 2
+    printed = capsys.readouterr()
+    assert "--trust-remote-code" in printed.err and "own code ran" not in printed.out
+
+    result = run_script("fxfit/export_hf.py", *arguments, "--trust-remote-code", HF_MODULES_CACHE=tmp_path / "modules")
+    assert "own code ran" in result.stdout
+    assert Archive(tmp_path / "model.pt2").classes[""][0] == "OwnModel"
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        (None, [], "no such file"),
+        ('{"model_type": ', [], "line 1 column 16"),
+        ("[]", [], 'no "model_type"'),
+        ('{"model_type": "unheard_of"}', [], "unheard_of"),
+        ('{"model_type": "vit", "num_hidden_layers": 1}', [], "takes pixel_values"),
+        (json.dumps(GPT2), ["--batch", "1"], "at least 2"),
+    ],
+)
+def test_failure_names_its_cause_and_keeps_the_old_output(tmp_path, capsys, content, options, cause):
+    config, output = tmp_path / "config.json", tmp_path / "out" / "model.pt2"
+    if content:
+        config.write_text(content)
+    output.parent.mkdir()
+    output.write_text("old")
+    assert main([str(config), "-o", str(output), *options]) == 2
+    message = capsys.readouterr().err
+    assert str(config) in message and cause in message
+    assert [path.read_text() for path in output.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(("output", "cause"), [("missing/model.pt2", "No such file"), ("", "not a regular file")])
+def test_unwritable_output_is_refused_before_any_work(tmp_path, capsys, output, cause):
+    assert main([str(tmp_path / "config.json"), "-o", str(tmp_path / output)]) == 2
+    assert f"cannot write {tmp_path / output}: " in (message := capsys.readouterr().err) and cause in message
+
+
+def test_without_pytorch_help_works_and_the_error_says_what_is_missing(tmp_path, run_script):
+    assert "--trust-remote-code" in run_script("fxfit/export_hf.py", "--help", bare=True).stdout
+    result = run_script("fxfit/export_hf.py", tmp_path, "-o", tmp_path / "model.pt2", bare=True)
+    assert result.returncode == 2
+    assert "needs the Python package torch," in result.stderr and "Traceback" not in result.stderr
