@@ -28,8 +28,11 @@ def load_config(model: str, trust_remote_code: bool) -> Any:
         folder, name = (path, "config.json") if path.is_dir() else (path.parent, path.name)
         return transformers.AutoConfig.from_pretrained(folder, _configuration_file=name, trust_remote_code=True)
     # transformers refuses a byte-order mark, so it reads a copy without one.
-    text = (path / "config.json" if path.is_dir() else path).read_text(encoding="utf-8-sig")
-    check_config(json.loads(text))
+    try:
+        text = (path / "config.json" if path.is_dir() else path).read_text(encoding="utf-8-sig")
+        check_config(json.loads(text))
+    except (UnicodeDecodeError, json.JSONDecodeError) as error:
+        raise ValueError(f"a config must be JSON saved as UTF-8: {error}") from error
     with tempfile.TemporaryDirectory() as copy:
         Path(copy, "config.json").write_text(text, encoding="utf-8")
         return transformers.AutoConfig.from_pretrained(copy, trust_remote_code=False)

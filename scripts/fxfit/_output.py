@@ -9,6 +9,11 @@ from pathlib import Path
 StrPath = str | os.PathLike[str]
 
 
+def refuse_overwriting(source: StrPath, output: StrPath) -> None:
+    if Path(source).resolve() == Path(output).resolve():
+        raise OSError(f"cannot write {output}: it is the input")
+
+
 @contextmanager
 def staged(output: StrPath) -> Iterator[Path]:
     """Yields a path to write, which replaces `output` if the block succeeds. A bad `output` fails before the block."""

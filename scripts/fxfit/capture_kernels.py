@@ -17,7 +17,7 @@ if not __package__:  # Run as a file from a checkout.
     sys.path[0] = str(Path(__file__).resolve().parent.parent)
 
 from fxfit import _kernel_hook
-from fxfit._output import StrPath, staged
+from fxfit._output import StrPath, refuse_overwriting, staged
 
 __all__ = ["capture_kernels", "main"]
 
@@ -122,6 +122,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
+        refuse_overwriting(options.command[0], options.output)
         with capture_kernels(options.output):
             _run_python(["-m", *options.command] if options.module else options.command)
     except subprocess.CalledProcessError as failure:

@@ -11,7 +11,7 @@ from pathlib import Path
 if not __package__:  # Run as a file from a checkout.
     sys.path[0] = str(Path(__file__).resolve().parent.parent)
 
-from fxfit._output import StrPath, staged
+from fxfit._output import StrPath, refuse_overwriting, staged
 
 __all__ = ["export_model", "main"]
 
@@ -34,6 +34,7 @@ def export_model(
     smallest = 1 if static else 2
     if batch < smallest or (sequence is not None and sequence < smallest):
         raise ValueError(f"batch and sequence must be at least {smallest}; fxfit's --shape sets other sizes later")
+    refuse_overwriting(Path(model, "config.json") if Path(model).is_dir() else model, output)
 
     from fxfit import _archive, _hugging_face  # These import PyTorch, which takes seconds and may be missing.
 

@@ -181,6 +181,11 @@ def test_no_kernel_is_an_error(capture, output):
     assert not output.exists()
 
 
+def test_script_is_never_overwritten(tmp_path, run_script):
+    result = run_script("fxfit/capture_kernels.py", "-o", tmp_path / "script.py", tmp_path / "script.py")
+    assert result.returncode == 2 and "it is the input" in result.stderr
+
+
 def test_without_torch_npu_help_works_and_the_error_says_what_is_missing(output, run_script):
     assert "SCRIPT" in run_script("fxfit/capture_kernels.py", "--help", bare=True).stdout
     result = run_script("fxfit/capture_kernels.py", "-o", output, "script.py", bare=True)

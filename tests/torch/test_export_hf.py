@@ -189,6 +189,19 @@ def test_unwritable_output_is_refused_before_any_work(tmp_path, capsys, output, 
     assert f"cannot write {tmp_path / output}: " in (message := capsys.readouterr().err) and cause in message
 
 
+def test_utf16_config_is_told_what_to_be(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps(GPT2), encoding="utf-16")
+    with pytest.raises(ValueError, match="must be JSON saved as UTF-8"):
+        export_model(tmp_path, tmp_path / "model.pt2")
+
+
+@pytest.mark.parametrize("model", ["config.json", ""])
+def test_config_is_never_overwritten(tmp_path, model):
+    (tmp_path / "config.json").write_text(json.dumps(GPT2))
+    with pytest.raises(OSError, match="it is the input"):
+        export_model(tmp_path / model, tmp_path / "config.json")
+
+
 def test_without_pytorch_help_works_and_the_error_says_what_is_missing(tmp_path, run_script):
     assert "--trust-remote-code" in run_script("fxfit/export_hf.py", "--help", bare=True).stdout
     result = run_script("fxfit/export_hf.py", tmp_path, "-o", tmp_path / "model.pt2", bare=True)
