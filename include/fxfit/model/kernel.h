@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fxfit/core/dtype.h"
+#include "fxfit/core/id.h"
+
+// What torch_npu's grouped-benchmark guard reads of a kernel's inductor_meta.
+namespace fxfit {
+
+using AxisId = Id<struct AxisTag>;
+
+struct KernelAxis {
+  std::string name;
+  std::optional<int64_t> static_size = {};  // Empty for a dynamic axis.
+};
+
+// A quantity whose ranges tell a kernel's groups apart.
+struct GroupFeature {
+  std::string name;
+  std::string source;
+  std::vector<AxisId> axes;
+  std::vector<int64_t> buckets;
+};
+
+enum class TermOp : uint8_t { kConstant, kAxis, kAdd, kMul, kFloorDiv };
+
+// One step of an expression in postfix order.
+struct SizeTerm {
+  TermOp op = TermOp::kConstant;
+  int64_t value = 0;  // The constant, the axis's index, or the number of operands.
+};
+
+// A tensor that the benchmark allocates for each group. A workspace is one of rank 1.
+struct BenchmarkArgument {
+  std::string name;
+  DType dtype;
+  bool mutated = false;
+  Range terms = {};  // In GroupPlan::terms. They evaluate to its sizes, then as many strides.
+};
+
+struct GroupPlan {
+  IdVector<AxisId, KernelAxis> axes;
+  std::vector<GroupFeature> features;
+  std::vector<BenchmarkArgument> arguments;
+  std::vector<SizeTerm> terms;
+
+  // Why a part could not be read; empty if it could. The guard meets the features' faults before the arguments'.
+  std::string feature_fault;
+  std::string argument_fault;
+};
+
+struct KernelMeta {
+  std::string name;
+  std::optional<int64_t> line;
+  // A digest of its source. Kernels with the same one are copies of one kernel. A JSON record has none.
+  std::optional<std::string> identity;
+
+  std::shared_ptr<const GroupPlan> plan;  // Null unless grouping is enabled for it.
+  bool has_dynamic_axis = false;
+  bool has_argument_specs = false;
+  bool auto_blockify = false;  // As recorded at compile time.
+};
+
+}  // namespace fxfit
