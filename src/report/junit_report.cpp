@@ -1,0 +1,149 @@
+#include "fxfit/report/junit_report.h"
+
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "fxfit/core/text.h"
+#include "fxfit/core/units.h"
+#include "subgraph_rows.h"
+#include "wording.h"
+
+namespace fxfit {
+namespace {
+
+enum class Outcome : uint8_t { kPassed, kFailed, kSkipped };
+
+struct TestCase {
+  std::string classname;
+  std::string name;
+  Outcome outcome = Outcome::kPassed;
+  std::string message;
+};
+
+struct Suite {
+  std::string name;
+  std::vector<TestCase> cases;
+};
+
+// printable() leaves no character that XML forbids.
+std::string escape(std::string_view text) {
+  return absl::StrReplaceAll(printable(text), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+}
+
+// Only the verdict's own failures fail a case, and each fails one, so the two always agree.
+class OpenFailures {
+ public:
+  explicit OpenFailures(const std::vector<Failure>& failures) {
+    for (const Failure& failure : failures) {
+      const bool names_targets = failure.subject.starts_with("subgraph ");
+      const std::string subject =
+          failure.subject.substr(0, names_targets ? failure.subject.find(" (") : std::string::npos);
+      open_[{failure.path, subject}].push_back(&failure);
+    }
+  }
+
+  void assign(const std::string& path, const std::string& subject, TestCase& test) {
+    const auto found = open_.find({path, subject});
+    if (found == open_.end() || found->second.empty()) return;
+    test.outcome = Outcome::kFailed;
+    test.message = found->second.front()->message;
+    found->second.pop_front();
+  }
+
+  [[nodiscard]] Suite rest() const {
+    Suite suite{"other checks"};
+    for (const auto& [key, failures] : open_) {
+      for (const Failure* failure : failures) {
+        suite.cases.push_back({failure->path, failure->subject, Outcome::kFailed, failure->message});
+      }
+    }
+    return suite;
+  }
+
+ private:
+  std::map<std::pair<std::string, std::string>, std::deque<const Failure*>> open_;
+};
+
+TestCase memory_case(const GraphResult& graph, std::string name, Bytes need, bool passes) {
+  return {graph_title(graph), std::move(name), passes ? Outcome::kPassed : Outcome::kSkipped,
+          fmt::format("device need: {}{}", format_size(need), passes ? "" : "; not judged by itself")};
+}
+
+Suite graph_suite(const GraphResult& graph, const Settings& settings, OpenFailures& failures) {
+  Suite suite{graph_title(graph)};
+  const bool has_budget = settings.device || settings.host_memory_bytes;
+  for (size_t index = 0; index < graph.subgraphs.size(); ++index) {
+    const SubgraphResult& subgraph = graph.subgraphs[index];
+    const std::string subject = fmt::format("subgraph {}", index);
+    const std::string targets =
+        subgraph.targets.empty() ? "" : fmt::format(" ({})", row_targets({{index}, index}, graph));
+    const bool misses = misses_a_budget(subgraph, settings);
+    suite.cases.push_back(memory_case(graph, subject + targets, subgraph.device.total(), has_budget && !misses));
+    if (misses) failures.assign(graph.path, subject, suite.cases.back());
+  }
+  if (settings.residency == Residency::kWhole) {
+    const bool fits = graph.whole_model.fits == true;
+    suite.cases.push_back(memory_case(graph, "whole model", graph.whole_model.device.total(), fits));
+    if (!fits) failures.assign(graph.path, "whole model", suite.cases.back());
+  }
+  return suite;
+}
+
+Suite kernel_suite(const Report& report, OpenFailures& failures) {
+  Suite suite{"kernels"};
+  for (const KernelResult& kernel : report.kernels) {
+    const bool passes = kernel.decision == KernelDecision::kGrouped && report.settings.device;
+    suite.cases.push_back({kernel.path, "kernel " + kernel.name, passes ? Outcome::kPassed : Outcome::kSkipped,
+                           describe_decision(kernel) + (kernel.message.empty() ? "" : "; " + kernel.message)});
+    TestCase& test = suite.cases.back();
+    if (kernel.decision == KernelDecision::kFallback) failures.assign(kernel.path, test.name, test);
+  }
+  return suite;
+}
+
+std::string count_attributes(std::span<const Suite> suites) {
+  std::array<int64_t, 3> counts{};
+  for (const Suite& suite : suites) {
+    for (const TestCase& test : suite.cases) ++counts[static_cast<size_t>(test.outcome)];
+  }
+  const auto [passed, failed, skipped] = counts;
+  return fmt::format(R"(tests="{}" failures="{}" errors="0" skipped="{}")", passed + failed + skipped, failed, skipped);
+}
+
+void write_case(const TestCase& test, Sink& sink) {
+  sink.print(R"(    <testcase classname="{}" name="{}">)", escape(test.classname), escape(test.name));
+  const std::string message = escape(test.message);
+  switch (test.outcome) {
+    case Outcome::kPassed: sink.print("<system-out>{}</system-out>", message); break;
+    case Outcome::kFailed: sink.print(R"(<failure message="{0}">{0}</failure>)", message); break;
+    case Outcome::kSkipped: sink.print(R"(<skipped message="{}"/>)", message); break;
+  }
+  sink.write("</testcase>\n");
+}
+
+}  // namespace
+
+void write_junit_report(const Report& report, Sink& sink) {
+  OpenFailures failures(report.failures);
+  std::vector<Suite> suites;
+  suites.reserve(report.graphs.size());
+  for (const GraphResult& graph : report.graphs) suites.push_back(graph_suite(graph, report.settings, failures));
+  suites.push_back(kernel_suite(report, failures));
+  suites.push_back(failures.rest());
+  std::erase_if(suites, [](const Suite& suite) { return suite.cases.empty(); });
+
+  sink.write("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+  sink.print("<testsuites name=\"fxfit\" {}>\n", count_attributes(suites));
+  for (const Suite& suite : suites) {
+    sink.print("  <testsuite name=\"{}\" {}>\n", escape(suite.name), count_attributes({&suite, 1}));
+    for (const TestCase& test : suite.cases) write_case(test, sink);
+    sink.write("  </testsuite>\n");
+  }
+  sink.write("</testsuites>\n");
+  sink.flush();
+}
+
+}  // namespace fxfit
