@@ -15,7 +15,6 @@ namespace fxfit {
 namespace {
 
 constexpr std::string_view kKeyword = "inductor_meta=";
-constexpr std::string_view kLogMarker = "[__output_code]";
 constexpr size_t kNowhere = std::string_view::npos;
 
 bool is_identifier(char character) { return absl::ascii_isalnum(character) || character == '_'; }
@@ -23,6 +22,15 @@ bool is_identifier(char character) { return absl::ascii_isalnum(character) || ch
 std::string_view trimmed(std::string_view text) {
   const absl::string_view inner = absl::StripAsciiWhitespace({text.data(), text.size()});
   return {inner.data(), inner.size()};
+}
+
+// The length of the prefix that TORCH_LOGS=output_code or kernel_code puts before a line, or 0.
+size_t log_prefix(std::string_view line) {
+  constexpr std::string_view kEnding = "_code]";
+  const size_t ending = line.find(kEnding);
+  if (ending == kNowhere) return 0;
+  const std::string_view start = line.substr(0, ending);
+  return start.ends_with("[__output") || start.ends_with("[__kernel") ? ending + kEnding.size() : 0;
 }
 
 struct SourceLine {
@@ -43,10 +51,10 @@ class SourceLines {
       std::string_view text = rest_.substr(0, rest_.find('\n'));
       rest_.remove_prefix(std::min(text.size() + 1, rest_.size()));
       ++number_;
-      const size_t marker = text.find(kLogMarker);
-      if (marker != kNowhere) text.remove_prefix(marker + kLogMarker.size());
+      const size_t prefix = log_prefix(text);
+      text.remove_prefix(prefix);
       const std::string_view code = trimmed(text);
-      if (!code.empty()) return SourceLine{code, static_cast<size_t>(code.data() - text.data()), marker != kNowhere};
+      if (!code.empty()) return SourceLine{code, static_cast<size_t>(code.data() - text.data()), prefix > 0};
     }
     return std::nullopt;
   }
@@ -174,9 +182,9 @@ class KernelScanner {
     digest_ = 0;
   }
 
+  // Without its function, a kernel cannot be told from another that has the same metadata, so it gets no identity.
   void leave() {
-    if (place_ == Place::kAfterMeta || place_ == Place::kFunction)
-      kernels_.back().identity = fmt::format("{:x}", digest_);
+    if (place_ == Place::kFunction) kernels_.back().identity = fmt::format("{:x}", digest_);
     place_ = Place::kOutside;
   }
 

@@ -25,6 +25,11 @@ bool is_json_lines(std::string_view text) {
          text[text.find_last_not_of(kWhitespace, line_end)] == '}' && text[next] == '{';
 }
 
+bool is_digits(std::string_view text) {
+  return !text.empty() &&
+         std::all_of(text.begin(), text.end(), [](char digit) { return digit >= '0' && digit <= '9'; });
+}
+
 bool has_kernel_key(const Literal& record) {
   return std::any_of(kKernelKeys.begin(), kKernelKeys.end(), [&](std::string_view key) { return record.find(key); });
 }
@@ -79,9 +84,8 @@ class RecordReader {
     token = token.substr(0, token.find_last_not_of(kWhitespace) + 1);
     if (token == "null") return tree_.add({});
     if (token == "true" || token == "false") return tree_.add({.kind = LiteralKind::kBool, .integer = token == "true"});
-    const size_t entry = tree_.mark();
+    if (!is_digits(token.substr(token.starts_with('-') ? 1 : 0))) json::real(value);  // Refuses what is no number.
     tree_.add_number(token);
-    if (tree_.at(entry).kind != LiteralKind::kInteger) json::real(value);  // Refuses what is no number.
   }
 
   LiteralTree tree_;

@@ -57,7 +57,7 @@ struct GroupPlan {
 struct KernelMeta {
   std::string name;
   std::optional<int64_t> line;
-  // A digest of its source. Kernels with the same one are copies of one kernel. A JSON record has none.
+  // A digest of its source. Kernels with the same one are copies of one kernel. Metadata alone has none.
   std::optional<std::string> identity;
 
   std::shared_ptr<const GroupPlan> plan;  // Null unless grouping is enabled for it.
