@@ -3,11 +3,13 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/limits.h"
 #include "fxfit/core/text.h"
 #include "onnx_attributes.h"
+#include "onnx_control_flow.h"
 #include "onnx_functions.h"
 #include "onnx_inference.h"
 #include "onnx_modules.h"
@@ -55,15 +57,13 @@ class Reader {
     for (int at = 0; at < proto.node_size(); ++at) read_node(proto.node(at), scope, calls[static_cast<size_t>(at)]);
     close(proto, scope, {});
     graph_.main = std::move(scope.body);
-    bool are_all_sized = true;
-    for (ValueId value : graph_.values.ids()) {
-      at_place("value", graph_.name_of(value), [&] { set_type(value); });
-      are_all_sized = are_all_sized && states_[value].facts.is_complete();
-    }
-    if (!are_all_sized) graph_.missing_sizes_advice = inference_.advice();
+    for (ValueId value : graph_.values.ids()) at_place("value", graph_.name_of(value), [&] { set_type(value); });
+    graph_.missing_sizes_advice = inference_.advice();
   }
 
  private:
+  ValueState& state(ValueId value) { return states_[value.index]; }
+
   // Defines every name first, as some files list a node before those that it reads. Returns the inputs.
   std::vector<ValueId> open(const onnx::GraphProto& proto, Scope& scope, CallId call) {
     for (const auto* values : {&proto.value_info(), &proto.output(), &proto.input()}) {
@@ -109,27 +109,27 @@ class Reader {
     ValueId& value = scope.values[name];
     if (value) fail("the name '{}' is defined twice", excerpt(name));
     const auto declared = scope.declared.find(name);
-    states_.add({scope.depth, {}, declared != scope.declared.end() ? declared->second : nullptr});
+    states_.push_back({scope.depth, {}, declared != scope.declared.end() ? declared->second : nullptr});
     return value = graph_.values.add({graph_.strings.add(name)});
   }
 
   void define_result(const std::string& name, Scope& scope) {
-    ValueState& state = states_[define(name, scope)];
-    if (state.declared != nullptr) state.facts = facts_of(*state.declared, sizes_, NewSymbols::kNone);
+    ValueState& result = state(define(name, scope));
+    if (result.declared != nullptr) result.facts = facts_of(*result.declared, sizes_, NewSymbols::kNone);
   }
 
   template <class Tensor>
   void add_weight(const std::string& name, const Tensor& tensor, Scope& scope) {
     at_place("initializer", name, [&] {
       const ValueId value = define(name, scope);
-      states_[value].facts = facts_of(tensor, sizes_);
+      state(value).facts = facts_of(tensor, sizes_);
       graph_.values[value].weight = graph_.weights.add({graph_.values[value].name, {}});
     });
   }
 
   ValueId add_input(const onnx::ValueInfoProto& input, Scope& scope, CallId call) {
     const ValueId value = define(input.name(), scope);
-    states_[value].facts = facts_of(input, sizes_, scope.depth == 0 ? NewSymbols::kAll : NewSymbols::kNone);
+    state(value).facts = facts_of(input, sizes_, scope.depth == 0 ? NewSymbols::kAll : NewSymbols::kNone);
     Body& body = scope.body;
     body.results.push_back(value);
     body.nodes.add({.name = unique_name(input.name().empty() ? "input" : input.name(), scope),
@@ -149,7 +149,7 @@ class Reader {
   void add_operand(ValueId value, Scope& scope) {
     Argument& argument = scope.body.arguments.emplace_back(value ? Argument::of_value(value) : Argument());
     argument.passing = Passing::kPositional;
-    if (!value || scope.depth == 0 || (states_[value].depth == scope.depth && !graph_.values[value].weight)) return;
+    if (!value || scope.depth == 0 || (state(value).depth == scope.depth && !graph_.values[value].weight)) return;
     if (scope.is_captured.insert(value).second) scope.captured.push_back(value);
   }
 
@@ -172,16 +172,18 @@ class Reader {
       Body& body = scope.body;
       const size_t first_argument = body.arguments.size();
       const size_t first_result = body.results.size();
-      std::vector<ValueId> inputs;
+      std::vector<const Facts*> inputs;
       for (const std::string& name : proto.input()) {
-        add_operand(inputs.emplace_back(name.empty() ? ValueId() : find(name, scope)), scope);
+        const ValueId input = name.empty() ? ValueId() : find(name, scope);
+        add_operand(input, scope);
+        inputs.push_back(input ? &state(input).facts : nullptr);
       }
       std::vector<ValueId> outputs;
       for (const std::string& name : proto.output()) {
         if (outputs.emplace_back(name.empty() ? ValueId() : find(name, scope))) body.results.push_back(outputs.back());
       }
-      read_attributes(proto, scope, call);
-      infer(proto, inputs, outputs);
+      const NodeView view = inference_.view_of(proto, inputs);
+      infer(view, read_attributes(view, scope, call), outputs);
       body.nodes.add({.name = unique_name(label_of(proto), scope),
                       .op = builder_.operator_named(fmt::format("{}.{}", domain, proto.op_type()), true),
                       .call = call,
@@ -190,50 +192,79 @@ class Reader {
     });
   }
 
-  void read_attributes(const onnx::NodeProto& node, Scope& scope, CallId call) {
+  std::vector<BodyFacts> read_attributes(const NodeView& node, Scope& scope, CallId call) {
     std::vector<AttributeBody> bodies;
+    std::vector<BodyFacts> facts;
     std::vector<ValueId> captured;
-    const auto read_body = [&](const onnx::GraphProto& proto) {
-      if (scope.depth == limits::kGraphNesting) fail("graphs are nested more than {} deep", limits::kGraphNesting);
+    const auto add_body = [&](const onnx::GraphProto& proto) {
       Scope inner{.outer = &scope, .depth = scope.depth + 1};
-      open(proto, inner, call);
-      for (const onnx::NodeProto& inner_node : proto.node()) read_node(inner_node, inner, call);
-      close(proto, inner, call);
+      facts.push_back(read_body(proto, node, inner, call));
       bodies.push_back({&proto, graph_.nested.add(std::move(inner.body))});
       captured.insert(captured.end(), inner.captured.begin(), inner.captured.end());
     };
-    for (const onnx::AttributeProto& attribute : node.attribute()) {
-      if (attribute.has_g()) read_body(attribute.g());
-      for (const onnx::GraphProto& proto : attribute.graphs()) read_body(proto);
+    for (const onnx::AttributeProto& attribute : node.proto.attribute()) {
+      if (attribute.has_g()) add_body(attribute.g());
+      for (const onnx::GraphProto& proto : attribute.graphs()) add_body(proto);
     }
-    append_attributes(node, bodies, builder_, scope.body.arguments);
+    append_attributes(node.proto, bodies, builder_, scope.body.arguments);
     std::ranges::sort(captured);
     captured.erase(std::unique(captured.begin(), captured.end()), captured.end());
     for (ValueId value : captured) add_operand(value, scope);
+    return facts;
   }
 
-  void infer(const onnx::NodeProto& node, std::span<const ValueId> inputs, std::span<const ValueId> outputs) {
-    std::vector<const Facts*> given;
-    for (ValueId input : inputs) given.push_back(input ? &states_[input].facts : nullptr);
-    std::vector<Facts> results;
-    for (ValueId output : outputs) results.push_back(output ? states_[output].facts : Facts());
-    inference_.infer(node, given, results);
+  BodyFacts read_body(const onnx::GraphProto& proto, const NodeView& holder, Scope& scope, CallId call) {
+    const size_t first_value = states_.size();
+    const std::vector<ValueId> inputs = open(proto, scope, call);
+    std::vector<Facts> first_inputs = first_body_inputs(holder);
+    first_inputs.resize(inputs.size());
+    for (size_t at = 0; at < inputs.size(); ++at) {
+      state(inputs[at]).facts.fill_from(first_inputs[at]);
+      settle(inputs[at]);
+    }
+    for (const onnx::NodeProto& node : proto.node()) read_node(node, scope, call);
+    const std::vector<ValueId> outputs = close(proto, scope, call);
+    if (!keeps_carried_shapes(holder, {facts_of_all(inputs), facts_of_all(outputs)})) forget_inferred(first_value);
+    return {facts_of_all(inputs), facts_of_all(outputs)};
+  }
+
+  std::vector<Facts> facts_of_all(std::span<const ValueId> values) {
+    std::vector<Facts> facts;
+    for (ValueId value : values) facts.push_back(value ? state(value).facts : Facts());
+    return facts;
+  }
+
+  // Leaves each value from this one on with what the file declares.
+  void forget_inferred(size_t first) {
+    for (ValueId value(first); value.index < states_.size(); ++value.index) {
+      if (graph_.values[value].weight) continue;
+      state(value).facts = {};
+      settle(value);
+    }
+  }
+
+  void infer(const NodeView& node, std::span<const BodyFacts> bodies, std::span<const ValueId> outputs) {
+    std::vector<Facts> results = facts_of_all(outputs);
+    const std::vector<Facts> passed_out = control_flow_outputs(node, bodies);
+    for (size_t at = 0; at < std::min(results.size(), passed_out.size()); ++at) results[at].fill_from(passed_out[at]);
+    inference_.infer(node, results);
     for (size_t at = 0; at < outputs.size(); ++at) {
-      if (outputs[at]) settle(outputs[at], std::move(results[at]));
+      if (!outputs[at]) continue;
+      state(outputs[at]).facts = std::move(results[at]);
+      settle(outputs[at]);
     }
   }
 
   // A name that no input has becomes a symbol only if inference could not relate it to the inputs.
-  void settle(ValueId value, Facts facts) {
-    ValueState& state = states_[value];
-    if (!facts.is_complete() && state.declared != nullptr) {
-      facts.fill_from(facts_of(*state.declared, sizes_, NewSymbols::kNamed));
-    }
-    state.facts = std::move(facts);
+  void settle(ValueId value) {
+    auto& [depth, facts, declared] = state(value);
+    if (!facts.is_complete() && declared != nullptr) facts.fill_from(facts_of(*declared, sizes_, NewSymbols::kNamed));
+    if (!facts.dims) return;
+    for (ExprId size : *facts.dims) sizes_.note_size(size);
   }
 
   void set_type(ValueId id) {
-    const Facts& facts = states_[id].facts;
+    const Facts& facts = state(id).facts;
     if (!facts.dims) return;
     Dims dims = *facts.dims;
     for (ExprId& size : dims) size = size ? size : builder_.unknown_size();
@@ -247,7 +278,7 @@ class Reader {
   GraphBuilder builder_;
   Sizes sizes_;
   Inference inference_;
-  IdVector<ValueId, ValueState> states_;
+  std::deque<ValueState> states_;  // By value. A node keeps pointers into it while its bodies are read.
 };
 
 }  // namespace

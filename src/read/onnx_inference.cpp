@@ -1,17 +1,113 @@
 #include "onnx_inference.h"
 
+#include <fmt/core.h>
+
+#include "fxfit/core/limits.h"
+#include "fxfit/core/text.h"
 #include "onnx_wire.h"
 
 namespace fxfit::onnx_reader {
+namespace {
+
+std::string domain_key(const std::string& domain) { return is_default_domain(domain) ? "" : domain; }
+
+template <class Action>
+void attempt(Action&& action) {
+  try {
+    action();
+  } catch (const Undecided&) {
+    return;  // What it was to find stays unknown.
+  }
+}
+
+// An invalid node can give an impossible shape, which is no better than none.
+void accept(Facts inferred, Facts& output, const Sizes& sizes) {
+  const auto is_negative = [&](ExprId size) { return sizes.integer(size).value_or(0) < 0; };
+  if (inferred.dims &&
+      (inferred.dims->size() > limits::kTensorRank || std::ranges::any_of(*inferred.dims, is_negative))) {
+    inferred.dims.reset();
+  }
+  output.fill_from(inferred);
+}
+
+void infer_types(const NodeView& node, std::span<Facts> outputs) {
+  const Rule rule = is_default_domain(node.proto.domain()) ? dims_rule(node.proto.op_type()) : nullptr;
+  const auto lacks_element_type = [](const Facts& facts) { return facts.element_type == onnx::TensorProto::UNDEFINED; };
+  if (rule == nullptr || std::ranges::any_of(outputs, lacks_element_type)) {
+    attempt([&] {
+      std::vector<Facts> inferred = infer_with_library(node, rule == nullptr);
+      for (size_t at = 0; at < outputs.size(); ++at) accept(std::move(inferred[at]), outputs[at], node.sizes);
+    });
+  }
+  if (rule == nullptr) return;
+  attempt([&] {
+    const Facts inferred{.dims = rule(node)};
+    for (Facts& output : outputs) accept(inferred, output, node.sizes);
+  });
+}
+
+void infer_contents(const NodeView& node, Facts& output) {
+  using Tensor = onnx::TensorProto;
+  const int32_t type = output.element_type;
+  if (type != Tensor::INT64 && type != Tensor::INT32 && type != Tensor::BOOL) return;
+  const Rule rule = contents_rule(node.proto.op_type());
+  if (rule == nullptr || !output.dims || output.dims->size() > 1) return;
+  const std::optional<int64_t> count = node.sizes.integer(node.sizes.product(*output.dims));
+  if (!count || static_cast<size_t>(*count) > kLongestContents) return;
+  attempt([&] {
+    Dims contents = rule(node);
+    if (contents.size() == static_cast<size_t>(*count)) output.contents = std::move(contents);
+  });
+}
+
+std::string advice_for(const NodeView& node, int64_t newest_opset) {
+  if (newest_opset > 0 && node.opset > newest_opset) {
+    return fmt::format(
+        "this file is of opset {0} and fxfit infers shapes up to opset {1}: add them with "
+        "onnx.shape_inference.infer_shapes_path(path, data_prop=True), or export with dynamo=True or opset_version={1}",
+        node.opset, newest_opset);
+  }
+  return fmt::format(
+      "the shape of '{}', from {}, is not in the file and cannot be inferred: if it is a tensor, add it to the graph's "
+      "value_info, with a dim_param for each size that depends on data",
+      excerpt(node.proto.output(0)), excerpt(node.proto.op_type()));
+}
+
+}  // namespace
 
 Inference::Inference(const onnx::ModelProto& model, Sizes& sizes) : sizes_(sizes) {
-  for (const auto& opset : model.opset_import()) opsets_[opset.domain()] = opset.version();
+  for (const auto& opset : model.opset_import()) {
+    int64_t& version = opsets_[domain_key(opset.domain())];
+    version = std::max(version, opset.version());
+  }
+  if (model.opset_import().empty()) opsets_[""] = 1;
 }
 
-void Inference::infer(const onnx::NodeProto& node, std::span<const Facts* const>, std::span<Facts> outputs) {
-  if (node.op_type() == "Constant" && !outputs.empty()) outputs[0].fill_from(facts_of_constant(node, sizes_));
+NodeView Inference::view_of(const onnx::NodeProto& node, std::span<const Facts* const> inputs) const {
+  const auto opset = opsets_.find(domain_key(node.domain()));
+  return {node, inputs, opset != opsets_.end() ? opset->second : 0, sizes_};
 }
 
-std::string Inference::advice() const { return "add shapes with onnx.shape_inference.infer_shapes_path()"; }
+void Inference::infer(const NodeView& node, std::span<Facts> outputs) {
+  if (outputs.empty()) return;
+  const bool is_standard = is_default_domain(node.proto.domain());
+  if (is_standard && node.proto.op_type() == "Constant") {
+    outputs[0].fill_from(facts_of_constant(node.proto, sizes_));
+    return;
+  }
+  const auto is_sized = [&] {
+    for (size_t at = 0; at < outputs.size(); ++at) {
+      if (!outputs[at].is_complete() && !node.proto.output(static_cast<int>(at)).empty()) return false;
+    }
+    return true;
+  };
+  // Above its newest opset the library applies older rules, which can be wrong without a sign.
+  const int64_t newest = newest_library_opset(domain_key(node.proto.domain()));
+  if (node.opset > 0 && node.opset <= newest) {
+    if (!is_sized()) infer_types(node, outputs);
+    if (is_standard && outputs.size() == 1) infer_contents(node, outputs[0]);
+  }
+  if (advice_.empty() && !is_sized()) advice_ = advice_for(node, newest);
+}
 
 }  // namespace fxfit::onnx_reader

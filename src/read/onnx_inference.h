@@ -4,9 +4,8 @@
 
 #include <span>
 #include <string>
-#include <vector>
 
-#include "onnx_types.h"
+#include "onnx_node.h"
 
 namespace fxfit::onnx_reader {
 
@@ -15,15 +14,19 @@ class Inference {
  public:
   Inference(const onnx::ModelProto& model, Sizes& sizes);
 
-  // Fills in what `outputs` lack. An omitted input is null.
-  void infer(const onnx::NodeProto& node, std::span<const Facts* const> inputs, std::span<Facts> outputs);
+  // An omitted input is null.
+  [[nodiscard]] NodeView view_of(const onnx::NodeProto& node, std::span<const Facts* const> inputs) const;
 
-  // What to do about the shapes that remain unknown.
-  [[nodiscard]] std::string advice() const;
+  // Fills in what the outputs lack.
+  void infer(const NodeView& node, std::span<Facts> outputs);
+
+  // What to do about the first node that was left without a shape. Empty if none was.
+  [[nodiscard]] const std::string& advice() const { return advice_; }
 
  private:
   Sizes& sizes_;
   TextMap<int64_t> opsets_;  // By domain.
+  std::string advice_;
 };
 
 }  // namespace fxfit::onnx_reader

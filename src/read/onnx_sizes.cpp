@@ -34,8 +34,7 @@ bool Sizes::is_never_negative(ExprId size) const {
   if (!size) return false;
   const Expr& expr = expressions()[size];
   if (expr.op == ExprOp::kInteger) return expr.integer >= 0;
-  const auto found = never_negative_.find(size);
-  return expr.op == ExprOp::kSymbol || (found != never_negative_.end() && found->second);
+  return expr.op == ExprOp::kSymbol || never_negative_.contains(size);
 }
 
 ExprId Sizes::apply(ExprOp op, std::span<const ExprId> operands) {
@@ -43,8 +42,10 @@ ExprId Sizes::apply(ExprOp op, std::span<const ExprId> operands) {
   if (!std::ranges::all_of(operands, is_usable)) return {};
   const auto never_negative = [&](ExprId operand) { return is_never_negative(operand); };
   const ExprId result = builder_.apply(op, operands);
-  never_negative_[result] = op == ExprOp::kMax ? std::ranges::any_of(operands, never_negative)
-                                               : std::ranges::all_of(operands, never_negative);
+  if (op == ExprOp::kMax ? std::ranges::any_of(operands, never_negative)
+                         : std::ranges::all_of(operands, never_negative)) {
+    note_size(result);
+  }
   return result;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -23,6 +25,9 @@ class Sizes {
   [[nodiscard]] std::optional<int64_t> integer(ExprId size) const;
   // Whether it can be shown from its form, symbols being sizes.
   [[nodiscard]] bool is_never_negative(ExprId size) const;
+
+  // Records that it is a tensor's size, and so is never negative.
+  void note_size(ExprId size) { never_negative_.insert(size); }
 
   ExprId add(ExprId a, ExprId b);
   ExprId subtract(ExprId a, ExprId b) { return add(a, multiply(of(-1), b)); }
@@ -52,7 +57,7 @@ class Sizes {
 
   GraphBuilder& builder_;
   TextMap<ExprId> parsed_;
-  absl::flat_hash_map<ExprId, bool> never_negative_;
+  absl::flat_hash_set<ExprId> never_negative_;
 };
 
 }  // namespace fxfit::onnx_reader

@@ -21,9 +21,6 @@ constexpr auto kElementTypes = std::to_array<std::string_view>({
     "packed_int2"});
 // clang-format on
 
-// Pads are the longest list that sizes depend on.
-constexpr size_t kLongestContents = 2 * limits::kTensorRank;
-
 void check_rank(int rank) {
   if (static_cast<size_t>(rank) > limits::kTensorRank)
     fail("a tensor has more than {} dimensions", limits::kTensorRank);

@@ -6,9 +6,13 @@
 #include <string_view>
 
 #include "fxfit/core/dtype.h"
+#include "fxfit/core/limits.h"
 #include "onnx_sizes.h"
 
 namespace fxfit::onnx_reader {
+
+// Pads are the longest list that sizes depend on.
+inline constexpr size_t kLongestContents = 2 * limits::kTensorRank;
 
 // What is known of a value while its graph is read.
 struct Facts {
