@@ -156,23 +156,27 @@ class PlanReader {
 
   void read_arguments(const Literal& meta) {
     NameSet mutated;
-    for (const Literal& name : optional_list(meta, "mutated_arg_names")) mutated.insert(name.text);
+    for (const Literal& name : optional_list(meta, "mutated_arg_names")) mutated.insert(as_name(name));
     for (const Literal& spec : optional_list(meta, "ordered_arg_specs")) {
       if (spec.kind != LiteralKind::kDict) fail("ordered_arg_specs holds {}, not a dict", describe(spec));
-      const std::string_view name = text_or(spec, "name", "unknown");
       try {
-        read_argument(spec, {.name = std::string(name), .mutated = mutated.contains(name)});
+        read_argument(spec, mutated);
       } catch (const Error& fault) {
-        throw fault.at(fmt::format("argument {}", excerpt(name)));
+        throw fault.at(fmt::format("argument {}", excerpt(text_or(spec, "name", "unknown"))));
       }
     }
   }
 
-  void read_argument(const Literal& spec, BenchmarkArgument argument) {
+  void read_argument(const Literal& spec, const NameSet& mutated) {
     const std::string_view kind = text_or(spec, "kind", "");
     const std::string_view source = text_or(spec, "source", "");
     if (kind == "size" || source == "runtime_arg") return;
 
+    BenchmarkArgument argument{.name = "unknown"};
+    if (const Literal* name = spec.find("name"); name != nullptr && name->kind != LiteralKind::kNone) {
+      argument.name = as_name(*name);
+      argument.mutated = mutated.contains(name->text);
+    }
     const size_t first_term = plan_.terms.size();
     if (kind == "tensor" && (source == "buffer" || source == "constant")) {
       const int64_t rank = read_expressions(required_list(spec, "size_exprs"));

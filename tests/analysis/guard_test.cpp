@@ -278,6 +278,8 @@ TEST(KernelFootprint, WhatCannotBeEvaluatedIsUnbounded) {
   expect(R"({"kind": "tensor", "source": "graph_input"})", "source 'graph_input'");
   expect(R"({"kind": "workspace", "source": "workspace"})", "count_expr is missing");
   expect("7", "not a dict");
+  expect(R"({"kind": "workspace", "source": "workspace", "name": []})", "expected a name");
+  expect_fallback({.mutated = R"(["in"])"}, FallbackReason::kUnbounded, "expected a name");
   expect_fallback({.axes = "", .statics = R"(["x0", 2])"}, FallbackReason::kUnbounded, "not in axis_names");
   expect_fallback({.features = R"({"axis_names": []})"}, FallbackReason::kUnbounded, "buckets is missing");
   expect_fallback({.statics = R"(["x0"])"}, FallbackReason::kUnbounded, "pairs");
