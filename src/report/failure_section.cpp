@@ -20,7 +20,7 @@ std::vector<LikeFailures> fold_failures(const std::vector<Failure>& failures) {
   std::vector<LikeFailures> groups;
   absl::flat_hash_map<std::string, size_t> group_of;
   for (const Failure& failure : failures) {
-    if (failure.subject.starts_with("kernel ")) continue;
+    if (failure.subject.starts_with("kernel ") || failure.subject.starts_with(kGrowthSubject)) continue;
     const auto [found, is_new] = group_of.try_emplace(name_stem(failure.subject), groups.size());
     if (is_new) groups.push_back({&failure});
     ++groups[found->second].count;
@@ -44,6 +44,12 @@ void describe_failures(const Report& report, const Room& room, Document& documen
   int64_t hidden = 0;
   for (const LikeFailures& group : std::span(groups).subspan(shown)) hidden += group.count;
   if (hidden > 0) document.remark(fmt::format("and {}; --json lists them all", format_count(hidden, "more failure")));
+}
+
+void describe_warnings(const std::vector<std::string>& warnings, const Room& room, Document& document) {
+  if (warnings.empty()) return;
+  document.heading("Warnings", "");
+  describe_each("warning", warnings, Tone::kWarning, room, document);
 }
 
 }  // namespace fxfit

@@ -27,17 +27,6 @@ std::string describe_sizes(const GraphResult& graph, const Room& room) {
   return dims.empty() ? text : fmt::format("{} ({})", text, list_some(dims, room.list_items, room.name_width));
 }
 
-void describe_each(std::string_view label, const std::vector<std::string>& sentences, Tone tone, const Room& room,
-                   Document& document) {
-  const size_t shown = std::min(sentences.size(), room.list_items);
-  for (size_t index = 0; index < shown; ++index) {
-    document.field(label, shorten(sentences[index], room.message_width), tone);
-  }
-  if (shown < sentences.size()) {
-    document.field(label, fmt::format("and {} more, which --json lists", sentences.size() - shown), Tone::kDim);
-  }
-}
-
 void describe_unmodelled(const std::vector<std::string>& operators, const Room& room, Document& document) {
   if (operators.empty()) return;
   document.field("unmodelled",
@@ -106,6 +95,17 @@ void describe_many_graphs(const Report& report, const Room& room, Document& docu
 }
 
 }  // namespace
+
+void describe_each(std::string_view label, const std::vector<std::string>& sentences, Tone tone, const Room& room,
+                   Document& document) {
+  const size_t shown = std::min(sentences.size(), room.list_items);
+  for (size_t index = 0; index < shown; ++index) {
+    document.field(label, shorten(sentences[index], room.message_width), tone);
+  }
+  if (shown < sentences.size()) {
+    document.field(label, fmt::format("and {} more, which --json lists", sentences.size() - shown), Tone::kDim);
+  }
+}
 
 void describe_inputs(const GraphResult& graph, const Room& room, Document& document) {
   document.heading(shorten(graph_title(graph), room.path_width), format_title(graph.format));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "diff_json.h"
 #include "fxfit/core/embedded.h"
 #include "graph_json.h"
 
@@ -68,11 +69,7 @@ void write_kernel(const KernelResult& kernel, JsonWriter& json) {
 
 void write_outcome(const Report& report, JsonWriter& json) {
   json.member("verdict", spelling(report.verdict));
-  json.key("failures").objects(report.failures, [&](const Failure& failure) {
-    json.member("path", failure.path);
-    json.member("subject", failure.subject);
-    json.member("message", failure.message);
-  });
+  write_failures(report.failures, json);
   json.member("warnings", report.warnings);
 }
 
@@ -121,6 +118,8 @@ void write_json_report(const Report& report, Sink& sink) {
     json.key("timings_ms").object([&] { write_timings(report.timings, json); }, kInline);
     json.member("skipped_files", report.skipped_files);
     json.member("duplicate_kernels", report.duplicate_kernels);
+    json.key("baseline");
+    report.baseline ? json.object([&] { write_diff_members(*report.baseline, json); }) : json.value(nullptr);
     json.key("graphs").objects(report.graphs, [&](const auto& graph) { write_graph_members(graph, settings, json); });
     json.key("kernels").objects(report.kernels, [&](const KernelResult& kernel) { write_kernel(kernel, json); });
   });

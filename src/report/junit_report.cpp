@@ -133,6 +133,9 @@ void write_junit_report(const Report& report, Sink& sink) {
   for (const GraphResult& graph : report.graphs) suites.push_back(graph_suite(graph, report.settings, failures));
   suites.push_back(kernel_suite(report, failures));
   suites.push_back(failures.rest());
+  if (report.baseline && report.baseline->limit && report.baseline->failures.empty()) {
+    suites.back().cases.push_back({"baseline", "growth", Outcome::kPassed, growth_clause(*report.baseline)});
+  }
   std::erase_if(suites, [](const Suite& suite) { return suite.cases.empty(); });
 
   sink.write("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");

@@ -130,11 +130,6 @@ void describe_optimal_cuts(const OptimalCuts& cuts, const GraphResult& graph, co
   }
 }
 
-std::string describe_tensor_type(const LiveTensor& tensor) {
-  const std::string_view dtype = tensor.dtype.known() ? tensor.dtype.name() : "?";
-  return tensor.shape ? fmt::format("{}[{}]", dtype, fmt::join(*tensor.shape, ", ")) : fmt::format("{}[?]", dtype);
-}
-
 void describe_peak(std::string_view owner, const Peak& peak, size_t most_tensors, const Room& room,
                    Document& document) {
   const std::span tensors = std::span(peak.largest).first(std::min(peak.largest.size(), most_tensors));

@@ -41,6 +41,10 @@ inline constexpr Room kCommentRoom = {.graphs = 4,
                                       .path_width = 120,
                                       .message_width = 600};
 
+// A field for each of the first sentences, and one for the rest.
+void describe_each(std::string_view label, const std::vector<std::string>& sentences, Tone tone, const Room& room,
+                   Document& document);
+
 // What was read, and at which sizes.
 void describe_inputs(const GraphResult& graph, const Room& room, Document& document);
 // Unmodelled operators, unknowns and notes.
@@ -63,7 +67,11 @@ std::string size_cell(Bytes bytes);
 void describe_kernels(const Report& report, const Room& room, Document& document);
 void list_kernels(const Report& report, Document& document);
 
-// Without the kernels' failures, which repeat their section.
+// Without the failures of kernels and of growth, which repeat their sections.
 void describe_failures(const Report& report, const Room& room, Document& document);
+void describe_warnings(const std::vector<std::string>& warnings, const Room& room, Document& document);
+
+inline constexpr std::string_view kBaselineTitle = "Changes since the baseline";
+void describe_diff(const ReportDiff& diff, std::string_view title, const Room& room, Document& document);
 
 }  // namespace fxfit

@@ -9,7 +9,7 @@ namespace {
 
 // About 100 columns and 50 lines, shared among what the report has.
 Room one_screen(const Report& report) {
-  const bool is_shared = report.graphs.size() + (report.kernels.empty() ? 0 : 1) > 1;
+  const bool is_shared = report.graphs.size() + (report.kernels.empty() ? 0 : 1) + (report.baseline ? 1 : 0) > 1;
   const bool calibrates = report.settings.calibration != Calibration::kNone;
   const bool is_tight = is_shared || calibrates;
   return {.graphs = report.kernels.empty() && !calibrates ? 2U : 1U,
@@ -61,6 +61,7 @@ void write_text_report(const Report& report, const TextOptions& options, Sink& s
   TerminalDocument document(sink, options.colour);
   const Room room = one_screen(report);
   describe_results(report, options.detail, room, document);
+  if (report.baseline) describe_diff(*report.baseline, kBaselineTitle, room, document);
   describe_failures(report, room, document);
   sink.write('\n');
   const auto aside = [&](const std::string& text) { sink.print("{}\n", paint(text, Tone::kDim, options.colour)); };

@@ -114,11 +114,29 @@ std::string verdict_sentence(const Report& report) {
   if (has_graphs && settings.device) clauses.push_back(device_clause(report, *settings.device));
   if (has_graphs && settings.host_memory_bytes) clauses.push_back(host_clause(report, *settings.host_memory_bytes));
   if (!report.kernels.empty() && settings.device) clauses.push_back(kernel_clause(report, *settings.device));
+  if (report.baseline && report.baseline->limit) clauses.push_back(growth_clause(*report.baseline));
   if (!settings.device) {
     clauses.push_back(fmt::format("give --device NAME or --device-memory SIZE for a verdict{}",
                                   clauses.empty() ? "" : " on the device"));
   }
   return clauses.empty() ? "there was nothing to judge" : fmt::format("{}", fmt::join(clauses, "; "));
+}
+
+std::string growth_clause(const ReportDiff& diff) {
+  const std::string limit = diff.limit.value_or(GrowthLimit()).text();
+  if (diff.failures.empty()) return "no memory figure grew by more than " + limit;
+  const int64_t over = std::ranges::count(diff.memory, true, &MemoryChange::over_limit);
+  if (over == 0) return diff.failures.front().message;
+  return fmt::format("{} grew by more than {}{}", format_count(over, "memory figure"), limit,
+                     diff.memory.front().after.known() ? "" : " or became unknown");
+}
+
+std::vector<std::string> all_warnings(const Report& report) {
+  std::vector<std::string> warnings = report.warnings;
+  for (const GraphResult& graph : report.graphs) {
+    for (const std::string& warning : graph.warnings) warnings.push_back(graph_title(graph) + ": " + warning);
+  }
+  return warnings;
 }
 
 std::string graph_title(const GraphResult& graph) {
@@ -130,6 +148,11 @@ std::string describe_shape(const InputShape& shape) {
   sizes.reserve(shape.sizes.size());
   for (const std::optional<int64_t>& size : shape.sizes) sizes.push_back(size ? std::to_string(*size) : "?");
   return fmt::format("{} {}{}", shape.name, sizes.empty() ? "scalar" : "", fmt::join(sizes, "x"));
+}
+
+std::string describe_tensor_type(const LiveTensor& tensor) {
+  const std::string_view dtype = tensor.dtype.known() ? tensor.dtype.name() : "?";
+  return tensor.shape ? fmt::format("{}[{}]", dtype, fmt::join(*tensor.shape, ", ")) : fmt::format("{}[?]", dtype);
 }
 
 std::string_view statistics_noun(Calibration calibration) {

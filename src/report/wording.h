@@ -20,10 +20,17 @@ std::string_view verdict_word(Verdict verdict);
 // What was judged and against what, or how to get a verdict.
 std::string verdict_sentence(const Report& report);
 
+// What the diff's growth limit made of it.
+std::string growth_clause(const ReportDiff& diff);
+// The run's, then each graph's behind its path.
+std::vector<std::string> all_warnings(const Report& report);
+
 // The path, with the program's name where an archive has several.
 std::string graph_title(const GraphResult& graph);
 // "input_ids 1x2048".
 std::string describe_shape(const InputShape& shape);
+// "bfloat16[1, 2048, 4096]".
+std::string describe_tensor_type(const LiveTensor& tensor);
 // "Hessians" or "caches".
 std::string_view statistics_noun(Calibration calibration);
 // "kernels.py:12".

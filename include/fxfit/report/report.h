@@ -7,22 +7,16 @@
 #include <string_view>
 #include <vector>
 
+#include "fxfit/analysis/diff.h"
+#include "fxfit/analysis/failure.h"
 #include "fxfit/analysis/graph_result.h"
 #include "fxfit/analysis/kernel_result.h"
 #include "fxfit/analysis/settings.h"
 
 namespace fxfit {
 
-inline constexpr int kReportVersion = 1;
-
 enum class Verdict : uint8_t { kPass, kFail, kUnjudged };
 constexpr std::array<std::string_view, 3> spellings(Verdict) { return {"pass", "fail", "unjudged"}; }
-
-struct Failure {
-  std::string path;
-  std::string subject;  // "subgraph 4 (model.layers.3)", "whole model", "host", "kernel triton_poi_fused_0".
-  std::string message;
-};
 
 // Milliseconds. Each phase is summed over the files, so with several jobs the phases can exceed the total.
 struct Timings {
@@ -45,7 +39,8 @@ struct Report {
 
   Verdict verdict = Verdict::kUnjudged;
   std::vector<Failure> failures;
-  std::vector<std::string> warnings;  // About the run as a whole; a graph has its own.
+  std::vector<std::string> warnings;   // About the run as a whole; a graph has its own.
+  std::optional<ReportDiff> baseline;  // Its failures and warnings are among the report's own.
 };
 
 }  // namespace fxfit

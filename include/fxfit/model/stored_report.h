@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fxfit/core/bytes.h"
+
+// The figures of a saved report that a comparison needs.
+namespace fxfit {
+
+// Rises only when a key goes or changes its meaning.
+inline constexpr int kReportVersion = 1;
+
+struct StoredSubgraph {
+  std::vector<std::string> targets;
+  Bytes weight_bytes;
+  Bytes peak_activation_bytes;
+  Bytes device_bytes;
+  Bytes host_bytes;
+  std::optional<bool> fits;
+  std::optional<bool> host_fits;
+};
+
+struct StoredGraph {
+  std::string path;
+  std::string program;
+  std::string shapes;  // As text, which is equal for equal sizes.
+  Bytes weight_bytes;
+  Bytes peak_activation_bytes;
+  Bytes peak_with_workspace_bytes;
+  Bytes device_bytes;  // Of the whole model.
+  std::optional<bool> fits;
+  int64_t calls = 0;
+  std::map<std::string, int64_t> schemas;  // How many distinct ones each operator has.
+  std::vector<StoredSubgraph> subgraphs;
+};
+
+struct StoredKernel {
+  std::string name;
+  std::string path;
+  std::string decision;
+  std::string reason;
+  std::optional<Bytes> footprint_bytes;  // Empty with grouping off; unknown for a fallback that has no footprint.
+};
+
+struct StoredReport {
+  std::string tool_version;
+  std::string verdict;
+  std::map<std::string, std::string> settings;  // Each as text, which is equal for equal values.
+  std::vector<StoredGraph> graphs;
+  std::vector<StoredKernel> kernels;
+};
+
+}  // namespace fxfit

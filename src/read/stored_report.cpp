@@ -1,0 +1,194 @@
+#include "fxfit/read/stored_report.h"
+
+#include <algorithm>
+#include <functional>
+#include <initializer_list>
+
+#include "fxfit/core/limits.h"
+#include "json.h"
+
+namespace fxfit {
+namespace {
+
+using json::Value;
+
+constexpr std::string_view kHowToWrite = "write one with 'fxfit check --json'";
+
+struct Member {
+  std::string_view key;
+  std::function<void(Value&)> read;
+  bool is_required = true;
+};
+
+// A figure that was left at its default would pass any gate, so a missing key is an error.
+void read_members(Value& object, std::string_view owner, std::initializer_list<Member> members) {
+  std::vector<bool> is_seen(members.size());
+  json::for_each_field(object, [&](std::string_view key, Value& value) {
+    const Member* member = std::ranges::find(members, key, &Member::key);
+    if (member == members.end()) return;
+    is_seen[member - members.begin()] = true;
+    member->read(value);
+  });
+  for (const Member& member : members) {
+    if (member.is_required && !is_seen[&member - members.begin()]) fail("{} has no '{}'", owner, member.key);
+  }
+}
+
+int64_t read_count(Value& value) {
+  const int64_t count = json::integer(value);
+  if (count < 0) fail("expected a count of 0 or more");
+  return count;
+}
+
+auto into(Bytes& bytes) {
+  return [&](Value& value) { bytes = json::is_null(value) ? Bytes::unknown() : Bytes(read_count(value)); };
+}
+
+auto into(std::optional<bool>& answer) {
+  return [&](Value& value) { answer = json::is_null(value) ? std::nullopt : std::optional(json::boolean(value)); };
+}
+
+auto into(std::string& text) {
+  return [&](Value& value) { text = json::is_null(value) ? "" : json::string(value); };
+}
+
+template <class Item, class ReadItem>
+auto into(std::vector<Item>& items, ReadItem read_item) {
+  return [&items, read_item](Value& list) {
+    json::for_each_element(list, [&](Value& element) { items.emplace_back(read_item(element)); });
+  };
+}
+
+// The same text whatever the spacing and the order of keys.
+std::string value_text(Value& value, size_t depth = 0) {
+  if (depth > limits::kNesting) fail("a value is nested more than {} deep", limits::kNesting);
+  const char first = json::first_character(value);
+  if (first == '"') return std::string(json::string(value));
+  if (first == 't' || first == 'f') return json::boolean(value) ? "true" : "false";
+  if (json::is_null(value)) return "none";
+  if (first != '[' && first != '{') {
+    const std::optional<int64_t> integer = json::try_integer(value);
+    return integer ? std::to_string(*integer) : fmt::format("{}", json::real(value));
+  }
+  std::vector<std::string> parts;
+  if (first == '[') {
+    json::for_each_element(value, [&](Value& element) { parts.push_back(value_text(element, depth + 1)); });
+  } else {
+    json::for_each_field(value, [&](std::string_view key, Value& member) {
+      parts.push_back(fmt::format("{}={}", key, value_text(member, depth + 1)));
+    });
+    std::ranges::sort(parts);
+  }
+  std::string text;
+  for (const std::string& part : parts) text += (text.empty() ? "" : ", ") + part;
+  if (parts.empty() && depth == 0) return "none";
+  return first == '{' && depth == 0 ? text : fmt::format("[{}]", text);
+}
+
+StoredSubgraph read_subgraph(Value& object) {
+  StoredSubgraph subgraph;
+  read_members(object, "a subgraph",
+               {{"targets", into(subgraph.targets, json::string)},
+                {"weight_bytes", into(subgraph.weight_bytes)},
+                {"peak_activation_bytes", into(subgraph.peak_activation_bytes)},
+                {"device_bytes", into(subgraph.device_bytes)},
+                {"host_bytes", into(subgraph.host_bytes)},
+                {"fits", into(subgraph.fits)},
+                {"host_fits", into(subgraph.host_fits)}});
+  return subgraph;
+}
+
+void read_schemas(Value& object, StoredGraph& graph) {
+  const auto read_entry = [&](Value& entry) {
+    read_members(entry, "a schema", {{"op", [&](Value& op) { ++graph.schemas[std::string(json::string(op))]; }}});
+  };
+  read_members(object, "'schemas'",
+               {{"calls", [&](Value& calls) { graph.calls = read_count(calls); }},
+                {"entries", [&](Value& entries) { json::for_each_element(entries, read_entry); }}});
+}
+
+StoredGraph read_graph(Value& object) {
+  StoredGraph graph;
+  const auto read_whole_model = [&](Value& whole) {
+    read_members(whole, "'whole_model'", {{"device_bytes", into(graph.device_bytes)}, {"fits", into(graph.fits)}});
+  };
+  const auto read_partition = [&](Value& partition) {
+    read_members(partition, "'partition'", {{"subgraphs", into(graph.subgraphs, read_subgraph)}});
+  };
+  read_members(object, "a graph",
+               {{"path", into(graph.path)},
+                {"program", into(graph.program), /*is_required=*/false},
+                {"shapes", [&](Value& shapes) { graph.shapes = value_text(shapes); }},
+                {"weight_bytes", into(graph.weight_bytes)},
+                {"peak_activation_bytes", into(graph.peak_activation_bytes)},
+                {"peak_with_workspace_bytes", into(graph.peak_with_workspace_bytes)},
+                {"whole_model", read_whole_model},
+                {"schemas", [&](Value& schemas) { read_schemas(schemas, graph); }},
+                {"partition", read_partition}});
+  return graph;
+}
+
+StoredKernel read_kernel(Value& object) {
+  StoredKernel kernel;
+  Bytes total = Bytes::unknown();
+  const auto read_footprint = [&](Value& footprint) {
+    if (!json::is_null(footprint)) read_members(footprint, "a footprint", {{"total_bytes", into(total)}});
+  };
+  read_members(object, "a kernel",
+               {{"name", into(kernel.name)},
+                {"path", into(kernel.path)},
+                {"decision", into(kernel.decision)},
+                {"reason", into(kernel.reason)},
+                {"footprint", read_footprint}});
+  if (kernel.decision != "not_grouped") kernel.footprint_bytes = total;
+  return kernel;
+}
+
+// Before anything else, since another kind or version may give any key another meaning.
+void check_kind(json::Document& document) {
+  std::optional<int64_t> version;
+  bool has_graphs = false;
+  document.read([&](Value& root) {
+    json::for_each_field(root, [&](std::string_view key, Value& value) {
+      if (key == "report_version") version = json::integer(value);
+      has_graphs = has_graphs || key == "graphs";
+    });
+  });
+  if (!version) fail("it is not an fxfit report, as it has no 'report_version'; {}", kHowToWrite);
+  if (*version != kReportVersion) {
+    fail("its report_version is {}, and this fxfit reads {}; upgrade fxfit, or {}", *version, kReportVersion,
+         kHowToWrite);
+  }
+  if (!has_graphs) fail("it is not the report of a check, as it has no 'graphs'; {}", kHowToWrite);
+}
+
+}  // namespace
+
+StoredReport read_stored_report(PaddedText text) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.view().starts_with(kByteOrderMark)) text = text.substr(kByteOrderMark.size());
+  if (text.view().starts_with("\xFF\xFE")) fail("the text is UTF-16; save it as UTF-8");
+  const size_t start = text.view().find_first_not_of(" \t\r\n");
+  if (start != std::string_view::npos && text.view()[start] != '{') {
+    fail("it is not an fxfit report, which is one JSON object; {}", kHowToWrite);
+  }
+  json::Document document(text);
+  check_kind(document);
+
+  StoredReport report;
+  const auto read_settings = [&](Value& settings) {
+    json::for_each_field(
+        settings, [&](std::string_view key, Value& value) { report.settings[std::string(key)] = value_text(value); });
+  };
+  document.read([&](Value& root) {
+    read_members(root, "the report",
+                 {{"tool_version", into(report.tool_version)},
+                  {"verdict", into(report.verdict)},
+                  {"settings", read_settings},
+                  {"graphs", into(report.graphs, read_graph)},
+                  {"kernels", into(report.kernels, read_kernel)}});
+  });
+  return report;
+}
+
+}  // namespace fxfit
