@@ -18,7 +18,10 @@ constexpr auto kCollections = std::to_array<std::string_view>({"set", "frozenset
 
 bool is_quote(char character) { return character == '\'' || character == '"'; }
 
-bool is_operator(char character) { return std::string_view("+-*/%|&^~").find(character) != std::string_view::npos; }
+bool is_operator(char character) {
+  return character == '+' || character == '-' || character == '*' || character == '/' || character == '%' ||
+         character == '|' || character == '&';
+}
 
 bool is_word(char character) {
   const auto byte = static_cast<unsigned char>(character);
