@@ -16,7 +16,23 @@ Dims shape(const NodeView& node) {
 
 Dims size(const NodeView& node) { return {node.sizes.product(node.dims(0))}; }
 
-Dims unchanged(const NodeView& node) { return node.contents(0); }
+Dims unchanged(const NodeView& node) { return known(node.input(0).contents); }
+
+// The older exporter puts pads in order by reversing and transposing a matrix.
+Dims transpose(const NodeView& node) {
+  require(node.dims(0).size() == 2 && node.list("perm") != Dims{node.sizes.of(0), node.sizes.of(1)});
+  const Dims& from = known(node.input(0).contents);
+  const auto rows = static_cast<size_t>(node.integer(node.dims(0)[0]));
+  Dims turned;
+  for (size_t at = 0; at < from.size(); ++at) turned.push_back(from[at % rows * (from.size() / rows) + at / rows]);
+  return turned;
+}
+
+Dims negate(const NodeView& node) {
+  Dims negated = node.contents(0);
+  for (ExprId& element : negated) element = node.sizes.subtract(node.sizes.of(0), element);
+  return negated;
+}
 
 Dims cast(const NodeView& node) {
   const int64_t to = node.attribute_or("to", 0);
@@ -32,12 +48,15 @@ Dims gather(const NodeView& node) {
 }
 
 Dims slice(const NodeView& node) {
-  const Dims& from = node.contents(0);
+  const Dims& from = known(node.input(0).contents);
   const std::vector<SlicedAxis> axes = sliced_axes(node);
-  require(axes.size() == 1);
+  require(axes.size() == 1 && axes[0].axis == 0);
   Dims taken;
-  for (int64_t at = 0; at < node.integer(axes[0].count); ++at) {
-    taken.push_back(from[axis_within(node.integer(axes[0].first) + at * axes[0].step, from.size())]);
+  const auto rows = static_cast<size_t>(node.integer(node.dims(0)[0]));
+  for (int64_t at = 0; !from.empty() && at < node.integer(axes[0].count); ++at) {
+    const size_t row = axis_within(node.integer(axes[0].first) + at * axes[0].step, rows);
+    const auto elements = std::span(from).subspan(row * (from.size() / rows), from.size() / rows);
+    taken.insert(taken.end(), elements.begin(), elements.end());
   }
   return taken;
 }
@@ -85,10 +104,19 @@ Dims arithmetic(const NodeView& node) {
 }
 
 // Div rounds toward zero, which is the floor only for such operands.
+ExprId quotient(ExprId a, ExprId b, Sizes& sizes) {
+  return sizes.is_never_negative(a) && sizes.is_never_negative(b) ? sizes.floor_divide(a, b) : ExprId();
+}
+
 Dims divide(const NodeView& node) {
+  return elementwise<2>(node, [&](ExprId a, ExprId b) { return quotient(a, b, node.sizes); });
+}
+
+Dims remainder(const NodeView& node) {
   Sizes& sizes = node.sizes;
+  const bool truncates = node.attribute_or("fmod", 0) != 0;
   return elementwise<2>(node, [&](ExprId a, ExprId b) {
-    return sizes.is_never_negative(a) && sizes.is_never_negative(b) ? sizes.floor_divide(a, b) : ExprId();
+    return sizes.subtract(a, sizes.multiply(truncates ? quotient(a, b, sizes) : sizes.floor_divide(a, b), b));
   });
 }
 
@@ -119,9 +147,10 @@ Rule contents_rule(std::string_view op) {
   static constexpr auto kRules = std::to_array<NamedRule>({
       {"Add", arithmetic<&Sizes::add>}, {"Cast", cast}, {"Concat", concat}, {"ConstantOfShape", constant_of_shape},
       {"Div", divide}, {"Equal", equal}, {"Gather", gather}, {"Identity", unchanged}, {"Max", arithmetic<&Sizes::max>},
-      {"Min", arithmetic<&Sizes::min>}, {"Mul", arithmetic<&Sizes::multiply>}, {"ReduceProd", reduce_product},
-      {"Reshape", unchanged}, {"Shape", shape}, {"Size", size}, {"Slice", slice}, {"Squeeze", unchanged},
-      {"Sub", arithmetic<&Sizes::subtract>}, {"Unsqueeze", unchanged}, {"Where", where}});
+      {"Min", arithmetic<&Sizes::min>}, {"Mod", remainder}, {"Mul", arithmetic<&Sizes::multiply>}, {"Neg", negate},
+      {"ReduceProd", reduce_product}, {"Reshape", unchanged}, {"Shape", shape}, {"Size", size}, {"Slice", slice},
+      {"Squeeze", unchanged}, {"Sub", arithmetic<&Sizes::subtract>}, {"Transpose", transpose},
+      {"Unsqueeze", unchanged}, {"Where", where}});
   // clang-format on
   return rule_named(kRules, op);
 }

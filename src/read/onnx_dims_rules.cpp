@@ -1,6 +1,11 @@
+#include <absl/strings/str_replace.h>
+
 #include <array>
 #include <climits>
+#include <map>
+#include <utility>
 
+#include "fxfit/core/text.h"
 #include "onnx_node.h"
 
 namespace fxfit::onnx_reader {
@@ -38,6 +43,50 @@ Dims matmul(const NodeView& node) {
   Dims dims = broadcast(batch(a), batch(b), node.sizes);
   if (a.size() > 1) dims.push_back(a[a.size() - 2]);
   if (b.size() > 1) dims.push_back(b.back());
+  return dims;
+}
+
+// Each label of an Einsum operand with its size, and the sizes that "..." stands for.
+struct EinsumLabels {
+  std::map<char, ExprId> sizes;
+  Dims elided;
+
+  void add(std::string_view term, const Dims& dims, Sizes& arithmetic) {
+    const size_t letters = term.size() - (term.find('.') != std::string_view::npos ? 1 : 0);
+    require(letters == term.size() ? dims.size() == letters : dims.size() >= letters);
+    require(std::ranges::count(term, '.') <= 1);
+    auto next = dims.begin();
+    for (char label : term) {
+      if (label == '.') {
+        const auto first = std::exchange(next, next + std::ssize(dims) - static_cast<ptrdiff_t>(letters));
+        elided = broadcast(elided, Dims(first, next), arithmetic);
+      } else {
+        ExprId& size = sizes.try_emplace(label, *next).first->second;
+        size = broadcast(size, *next++, arithmetic);
+      }
+    }
+  }
+};
+
+Dims einsum(const NodeView& node) {
+  const onnx::AttributeProto* given = node.attribute("equation");
+  require(given != nullptr);
+  const std::string equation = absl::StrReplaceAll(given->s(), {{" ", ""}, {"...", "."}});
+  const size_t arrow = equation.find("->");
+  const std::vector<std::string_view> terms = split(std::string_view(equation).substr(0, arrow), ',');
+  require(terms.size() == node.inputs.size());
+  EinsumLabels labels;
+  for (size_t at = 0; at < terms.size(); ++at) labels.add(terms[at], node.dims(at), node.sizes);
+  std::string result = arrow != std::string::npos ? equation.substr(arrow + 2) : ".";
+  for (const auto& [label, size] : labels.sizes) {
+    if (arrow == std::string::npos && std::ranges::count(equation, label) == 1) result += label;
+  }
+  Dims dims;
+  for (char label : result) {
+    require((label == '.' || labels.sizes.contains(label)) && dims.size() <= limits::kTensorRank);
+    const Dims sizes = label == '.' ? labels.elided : Dims{labels.sizes[label]};
+    dims.insert(dims.end(), sizes.begin(), sizes.end());
+  }
   return dims;
 }
 
@@ -87,6 +136,22 @@ Dims squeeze(const NodeView& node) {
   Dims dims;
   for (size_t axis = 0; axis < before.size(); ++axis) {
     if (axes.empty() ? node.integer(before[axis]) != 1 : !marked[axis]) dims.push_back(before[axis]);
+  }
+  return dims;
+}
+
+Dims reduce(const NodeView& node) {
+  const Dims& before = node.dims(0);
+  const Dims axes = node.list("axes", 1).value_or(Dims());
+  const bool reduces_all = axes.empty() && node.attribute_or("noop_with_empty_axes", 0) == 0;
+  const std::vector<bool> marked = marked_axes(node, axes, before.size());
+  Dims dims;
+  for (size_t axis = 0; axis < before.size(); ++axis) {
+    if (!reduces_all && !marked[axis]) {
+      dims.push_back(before[axis]);
+    } else if (node.attribute_or("keepdims", 1) != 0) {
+      dims.push_back(node.sizes.of(1));
+    }
   }
   return dims;
 }
@@ -190,17 +255,32 @@ std::vector<SlicedAxis> sliced_axes(const NodeView& slice) {
   return sliced;
 }
 
+int32_t result_element_type(const NodeView& node, size_t output) {
+  using Tensor = onnx::TensorProto;
+  constexpr size_t kOutputZeroPoint = 7;
+  const std::string_view op = node.proto.op_type();
+  if (op == "Equal" || op.starts_with("Greater") || op.starts_with("Less")) return Tensor::BOOL;
+  if (op == "MaxPool" && output == 1) return Tensor::INT64;
+  if (op == "ConvInteger") return Tensor::INT32;
+  if (op == "QLinearConv") return node.input(kOutputZeroPoint).element_type;
+  if (op != "ConstantOfShape") return node.input(op == "Where" ? 1 : 0).element_type;
+  const onnx::AttributeProto* value = node.attribute("value");
+  return value != nullptr ? value->t().data_type() : Tensor::FLOAT;
+}
+
 Rule dims_rule(std::string_view op) {
   // clang-format off
   static constexpr auto kElementwise = std::to_array<std::string_view>({
-      "Add", "And", "BitShift", "Div", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Mean",
-      "Min", "Mod", "Mul", "Or", "Pow", "Sub", "Sum", "Where", "Xor"});
+      "Add", "And", "BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor", "Div", "Equal", "Gelu", "Greater",
+      "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Mean", "Min", "Mish", "Mod", "Mul", "Or", "Pow", "Sub", "Sum",
+      "Where", "Xor"});
   static constexpr auto kRules = std::to_array<NamedRule>({
-      {"Concat", concat}, {"ConstantOfShape", constant_of_shape}, {"Expand", expand}, {"Flatten", flatten},
-      {"MatMul", matmul}, {"Pad", pad}, {"Range", range}, {"Reshape", reshape}, {"Slice", slice},
+      {"Concat", concat}, {"ConstantOfShape", constant_of_shape}, {"Einsum", einsum}, {"Expand", expand},
+      {"Flatten", flatten}, {"MatMul", matmul}, {"Pad", pad}, {"Range", range}, {"Reshape", reshape}, {"Slice", slice},
       {"Squeeze", squeeze}, {"Tile", tile}, {"Unsqueeze", unsqueeze}});
   // clang-format on
   if (std::ranges::binary_search(kElementwise, op)) return elementwise;
+  if (op.starts_with("Reduce")) return reduce;
   const Rule rule = rule_named(kRules, op);
   return rule != nullptr ? rule : window_dims_rule(op);
 }

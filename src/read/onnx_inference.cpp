@@ -32,18 +32,27 @@ void accept(Facts inferred, Facts& output, const Sizes& sizes) {
 
 void infer_types(const NodeView& node, std::span<Facts> outputs) {
   const Rule rule = is_default_domain(node.proto.domain()) ? dims_rule(node.proto.op_type()) : nullptr;
-  const auto lacks_element_type = [](const Facts& facts) { return facts.element_type == onnx::TensorProto::UNDEFINED; };
-  if (rule == nullptr || std::ranges::any_of(outputs, lacks_element_type)) {
-    attempt([&] {
-      std::vector<Facts> inferred = infer_with_library(node, rule == nullptr);
-      for (size_t at = 0; at < outputs.size(); ++at) accept(std::move(inferred[at]), outputs[at], node.sizes);
-    });
-  }
-  if (rule == nullptr) return;
   attempt([&] {
+    if (rule == nullptr) {
+      std::vector<Facts> inferred = infer_with_library(node);
+      for (size_t at = 0; at < outputs.size(); ++at) accept(std::move(inferred[at]), outputs[at], node.sizes);
+      return;
+    }
+    for (size_t at = 0; at < outputs.size(); ++at) outputs[at].fill_from({result_element_type(node, at)});
     const Facts inferred{.dims = rule(node)};
     for (Facts& output : outputs) accept(inferred, output, node.sizes);
   });
+}
+
+// Above its newest opset the library applies older rules, which can be wrong without a sign. But PyTorch leaves single
+// sizes out of shapes that it does give, and those can be filled in where an operator's rule has not changed. A change
+// that adds an input or an attribute fails the older schema, which leaves the ones named here.
+bool may_fill_gaps(const NodeView& node, std::span<const Facts> outputs) {
+  constexpr int64_t kNewestComparedOpset = 26;
+  const std::string& op = node.proto.op_type();
+  const auto is_declared = [](const Facts& facts) { return facts.element_type != onnx::TensorProto::UNDEFINED; };
+  return is_default_domain(node.proto.domain()) && node.opset <= kNewestComparedOpset && op != "DFT" &&
+         op != "GridSample" && std::ranges::all_of(outputs, is_declared);
 }
 
 void infer_contents(const NodeView& node, Facts& output) {
@@ -51,7 +60,7 @@ void infer_contents(const NodeView& node, Facts& output) {
   const int32_t type = output.element_type;
   if (type != Tensor::INT64 && type != Tensor::INT32 && type != Tensor::BOOL) return;
   const Rule rule = contents_rule(node.proto.op_type());
-  if (rule == nullptr || !output.dims || output.dims->size() > 1) return;
+  if (rule == nullptr || !output.dims || output.dims->size() > 2) return;
   const std::optional<int64_t> count = node.sizes.integer(node.sizes.product(*output.dims));
   if (!count || static_cast<size_t>(*count) > kLongestContents) return;
   attempt([&] {
@@ -60,11 +69,11 @@ void infer_contents(const NodeView& node, Facts& output) {
   });
 }
 
-std::string advice_for(const NodeView& node, int64_t newest_opset) {
-  if (newest_opset > 0 && node.opset > newest_opset) {
+std::string advice_for(const NodeView& node, const Facts& output, int64_t newest_opset) {
+  if (newest_opset > 0 && node.opset > newest_opset && output.element_type == onnx::TensorProto::UNDEFINED) {
     return fmt::format(
         "this file is of opset {0} and fxfit infers shapes up to opset {1}: add them with "
-        "onnx.shape_inference.infer_shapes_path(path, data_prop=True), or export with dynamo=True or opset_version={1}",
+        "onnx.shape_inference.infer_shapes_path(path, data_prop=True), or export with opset_version={1}",
         node.opset, newest_opset);
   }
   return fmt::format(
@@ -101,13 +110,12 @@ void Inference::infer(const NodeView& node, std::span<Facts> outputs) {
     }
     return true;
   };
-  // Above its newest opset the library applies older rules, which can be wrong without a sign.
   const int64_t newest = newest_library_opset(domain_key(node.proto.domain()));
-  if (node.opset > 0 && node.opset <= newest) {
+  if (node.opset > 0 && (node.opset <= newest || may_fill_gaps(node, outputs))) {
     if (!is_sized()) infer_types(node, outputs);
     if (is_standard && outputs.size() == 1) infer_contents(node, outputs[0]);
   }
-  if (advice_.empty() && !is_sized()) advice_ = advice_for(node, newest);
+  if (advice_.empty() && !is_sized()) advice_ = advice_for(node, outputs[0], newest);
 }
 
 }  // namespace fxfit::onnx_reader

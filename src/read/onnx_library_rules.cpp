@@ -2,8 +2,6 @@
 #include <onnx/defs/schema.h>
 #include <onnx/defs/shape_inference.h>
 
-#include <array>
-
 #include "onnx_node.h"
 #include "onnx_wire.h"
 
@@ -13,10 +11,9 @@ namespace fxfit::onnx_reader {
 namespace {
 
 // A symbolic size passes through the library as a dim_param that holds its id.
-onnx::TypeProto type_of(const Facts& facts, bool with_dims, const Sizes& sizes) {
+onnx::TypeProto type_of(const Facts& facts, const Sizes& sizes) {
   onnx::TypeProto type;
   type.mutable_tensor_type()->set_elem_type(facts.element_type);
-  if (!with_dims) return type;
   onnx::TensorShapeProto& shape = *type.mutable_tensor_type()->mutable_shape();
   for (ExprId size : known(facts.dims)) {
     onnx::TensorShapeProto::Dimension& dim = *shape.add_dim();
@@ -29,9 +26,9 @@ onnx::TypeProto type_of(const Facts& facts, bool with_dims, const Sizes& sizes) 
   return type;
 }
 
-Facts facts_of(const onnx::TypeProto& type, bool with_dims, Sizes& sizes) {
+Facts facts_of(const onnx::TypeProto& type, Sizes& sizes) {
   Facts facts{.element_type = type.tensor_type().elem_type()};
-  if (!with_dims || !type.tensor_type().has_shape()) return facts;
+  if (!type.tensor_type().has_shape()) return facts;
   Dims& dims = facts.dims.emplace();
   for (const auto& dim : type.tensor_type().shape().dim()) {
     ExprId passed;
@@ -61,7 +58,7 @@ std::optional<onnx::TensorProto> constant_of(const Facts& facts, const Sizes& si
 
 class Context : public onnx::InferenceContext {
  public:
-  Context(const NodeView& node, bool with_dims)
+  explicit Context(const NodeView& node)
       : node_(node),
         types_(node.inputs.size()),
         constants_(node.inputs.size()),
@@ -70,8 +67,8 @@ class Context : public onnx::InferenceContext {
     for (size_t at = 0; at < types_.size(); ++at) {
       if (!node.has_input(at)) continue;
       require(node.input(at).element_type != onnx::TensorProto::UNDEFINED);
-      types_[at] = type_of(node.input(at), with_dims, node.sizes);
-      if (with_dims) constants_[at] = constant_of(node.input(at), node.sizes);
+      types_[at] = type_of(node.input(at), node.sizes);
+      constants_[at] = constant_of(node.input(at), node.sizes);
     }
   }
 
@@ -99,24 +96,39 @@ class Context : public onnx::InferenceContext {
   std::vector<onnx::TypeProto> outputs_;
 };
 
-// What the library's rules take for granted, beyond the schema.
-void require_safe(const NodeView& node, const onnx::OpSchema& schema, bool with_dims) {
+// The library reads out of bounds, divides by zero or loops for long on a node that breaks one of these.
+void require_safe_attributes(const NodeView& node) {
+  for (const onnx::AttributeProto& attribute : node.proto.attribute()) {
+    const auto is_moderate = [](int64_t value) { return value >= INT32_MIN && value <= INT32_MAX; };
+    require(!attribute.has_g() && is_moderate(attribute.i()) && std::ranges::all_of(attribute.ints(), is_moderate));
+  }
+  if (node.attribute("axis") != nullptr || node.proto.op_type() == "LayerNormalization") {
+    axis_within(node.attribute_or("axis", -1), node.dims(0).size());
+  }
+  require(node.attribute_or("batch_dims", 0) >= 0);
+}
+
+void require_safe_inputs(const NodeView& node, const onnx::OpSchema& schema) {
   for (size_t at = 0; at < node.inputs.size(); ++at) {
     require(node.has_input(at) ||
             (at < schema.inputs().size() && schema.inputs()[at].GetOption() == onnx::OpSchema::Optional));
   }
-  if (!with_dims) return;
+  const std::string& op = node.proto.op_type();
+  if (op == "Gemm") require(node.dims(0).size() == 2 && node.dims(1).size() == 2);
+  if (op == "RNN" || op == "GRU" || op == "LSTM") require(node.dims(0).size() == 3);
+  require(op != "MaxUnpool" && op != "STFT");  // In libonnx 1.12 the first can crash, and the second is wrong.
 }
 
 }  // namespace
 
-std::vector<Facts> infer_with_library(const NodeView& node, bool with_dims) {
+std::vector<Facts> infer_with_library(const NodeView& node) {
   const std::string domain = is_default_domain(node.proto.domain()) ? "" : node.proto.domain();
   const onnx::OpSchema* schema =
       onnx::OpSchemaRegistry::Schema(node.proto.op_type(), static_cast<int>(node.opset), domain);
   require(schema != nullptr && schema->has_type_and_shape_inference_function());
-  require_safe(node, *schema, with_dims);
-  Context context(node, with_dims);
+  require_safe_attributes(node);
+  require_safe_inputs(node, *schema);
+  Context context(node);
   try {
     schema->Verify(node.proto);
     schema->GetTypeAndShapeInferenceFunction()(context);
@@ -125,7 +137,7 @@ std::vector<Facts> infer_with_library(const NodeView& node, bool with_dims) {
   }
   std::vector<Facts> outputs;
   for (size_t at = 0; at < context.getNumOutputs(); ++at) {
-    outputs.push_back(facts_of(*context.getOutputType(at), with_dims, node.sizes));
+    outputs.push_back(facts_of(*context.getOutputType(at), node.sizes));
   }
   return outputs;
 }

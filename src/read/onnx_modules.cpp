@@ -58,6 +58,8 @@ Stack stack_from_metadata(const onnx::NodeProto& node) {
     if (entry.key() == "pkg.torch.onnx.name_scopes") paths = python_strings(entry.value());
     if (entry.key() == "pkg.torch.onnx.class_hierarchy") classes = python_strings(entry.value());
   }
+  // A stand-in, on size and assert nodes that export inserted.
+  if (!paths.empty() && paths[0].starts_with("_empty_nn_module_stack")) return {};
   classes.resize(paths.size());
   Stack stack;
   // The last entry is the operator.

@@ -44,7 +44,11 @@ struct NodeView {
     return *inputs[at];
   }
   [[nodiscard]] const Dims& dims(size_t at) const { return known(input(at).dims); }
-  [[nodiscard]] const Dims& contents(size_t at) const { return known(input(at).contents); }
+  // Of a scalar or a list.
+  [[nodiscard]] const Dims& contents(size_t at) const {
+    require(dims(at).size() <= 1);
+    return known(input(at).contents);
+  }
   [[nodiscard]] ExprId scalar(size_t at) const {
     require(contents(at).size() == 1);
     return contents(at)[0];
@@ -87,6 +91,8 @@ inline Rule rule_named(std::span<const NamedRule> rules, std::string_view op) {
 Rule dims_rule(std::string_view op);
 Rule window_dims_rule(std::string_view op);
 Rule contents_rule(std::string_view op);
+// Of an output of an operator that has a dims rule.
+int32_t result_element_type(const NodeView& node, size_t output);
 
 // Where a slice starts on an axis, and how many elements it takes.
 struct SlicedAxis {
@@ -97,8 +103,8 @@ struct SlicedAxis {
 };
 std::vector<SlicedAxis> sliced_axes(const NodeView& slice);
 
-// The types of the outputs by libonnx's rule. Without `with_dims` it sees and gives element types alone.
-std::vector<Facts> infer_with_library(const NodeView& node, bool with_dims);
+// The types of the outputs by libonnx's rule.
+std::vector<Facts> infer_with_library(const NodeView& node);
 // 0 for a domain that libonnx does not know. This does not load its schemas.
 int64_t newest_library_opset(const std::string& domain);
 
