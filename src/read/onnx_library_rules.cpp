@@ -116,7 +116,8 @@ void require_safe_inputs(const NodeView& node, const onnx::OpSchema& schema) {
   const std::string& op = node.proto.op_type();
   if (op == "Gemm") require(node.dims(0).size() == 2 && node.dims(1).size() == 2);
   if (op == "RNN" || op == "GRU" || op == "LSTM") require(node.dims(0).size() == 3);
-  require(op != "MaxUnpool" && op != "STFT");  // In libonnx 1.12 the first can crash, and the second is wrong.
+  // In libonnx 1.12 the first two can crash in other ways, and the last is wrong.
+  require(op != "MaxUnpool" && op != "SplitToSequence" && op != "STFT");
 }
 
 }  // namespace
