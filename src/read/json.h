@@ -134,6 +134,18 @@ class Document {
     finish();
   }
 
+  // What read_member(Value&) gives for a member of the root, or nothing if it is absent or the text is broken.
+  template <class Read>
+  std::optional<int64_t> peek(std::string_view key, Read&& read_member) {
+    std::optional<int64_t> found;
+    try {
+      read([&](Value& root) { with_field(root, key, [&](Value& member) { found = read_member(member); }); });
+    } catch (const Error&) {
+      return found;
+    }
+    return found;
+  }
+
  private:
   void index();
   Value start();

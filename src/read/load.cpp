@@ -1,0 +1,36 @@
+#include "fxfit/read/load.h"
+
+#include "fxfit/core/error.h"
+#include "fxfit/read/export_program.h"
+#include "fxfit/read/inductor_text.h"
+#include "fxfit/read/kernel_json.h"
+#include "fxfit/read/onnx.h"
+#include "fxfit/read/plain_fx.h"
+#include "fxfit/read/pt2_archive.h"
+#include "input_kind.h"
+
+namespace fxfit {
+
+PaddedText text_of(PaddedText bytes) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  return bytes.view().starts_with(kByteOrderMark) ? bytes.substr(kByteOrderMark.size()) : bytes;
+}
+
+Contents load(PaddedText bytes) {
+  const PaddedText text = text_of(bytes);
+  Contents contents;
+  switch (input_kind(text.view())) {
+    case InputKind::kArchive: contents.graphs = read_pt2_archive(text); break;
+    case InputKind::kOnnx: contents.graphs.push_back(read_onnx(text.view())); break;
+    case InputKind::kExportProgram: contents.graphs.push_back(read_export_program(text)); break;
+    case InputKind::kPlainFx: contents.graphs.push_back(read_plain_fx(text)); break;
+    case InputKind::kKernelJson: contents.kernels = read_kernel_json(text); break;
+    case InputKind::kText: contents.kernels = read_inductor_text(text.view()); break;
+  }
+  if (contents.graphs.empty() && contents.kernels.empty()) {
+    fail<ForeignInput>("no graph or kernel found: it is no .pt2, ONNX or JSON file, and has no inductor_meta");
+  }
+  return contents;
+}
+
+}  // namespace fxfit

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string_view>
+#include <vector>
+
+#include "fxfit/model/graph_builder.h"
+#include "json.h"
+
+namespace fxfit {
+
+// A graph's modules by path, and its module calls by stack, while it is read. Keys are views of the input.
+class ModuleIndex {
+ public:
+  // Starts with the modules that the graph already has.
+  explicit ModuleIndex(GraphBuilder& builder);
+
+  // Adds the module if it is new.
+  ModuleId at_path(std::string_view path);
+  [[nodiscard]] ModuleId find(std::string_view path) const;
+  void reserve(size_t modules) { modules_.reserve(modules); }
+
+  // The innermost call of an export's nn_module_stack: "key,path,class" entries joined by ';'.
+  CallId call_in(std::string_view stack, size_t depth = 0);
+
+  // The array of {name, classes, attention_window} that plain FX and an archive's fxfit.json share.
+  void read_list(json::Value& list);
+
+ private:
+  GraphBuilder& builder_;
+  StringPool earlier_strings_;  // A copy, since the graph's own strings move as they grow.
+  absl::flat_hash_map<std::string_view, ModuleId> modules_;
+  absl::flat_hash_map<std::string_view, CallId> calls_;
+};
+
+}  // namespace fxfit
