@@ -73,6 +73,14 @@ std::string did_you_mean(std::string_view typed, std::span<const std::string_vie
   return hint.empty() ? hint : hint + "?";
 }
 
+std::string list_some(std::span<const std::string_view> names) {
+  constexpr size_t kListed = 4;
+  std::string list;
+  for (std::string_view name : names.first(std::min(names.size(), kListed)))
+    list += (list.empty() ? "" : ", ") + excerpt(name);
+  return names.size() > kListed ? fmt::format("{} and {} more", list, names.size() - kListed) : list;
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   if (text.empty()) return parts;

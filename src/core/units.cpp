@@ -93,7 +93,8 @@ std::string format_size(int64_t bytes) {
   }
   if (unit->bytes == 1) return fmt::format("{} B", bytes);
   const double scaled = static_cast<double>(bytes) / static_cast<double>(unit->bytes);
-  return fmt::format("{:.{}f} {}", scaled, std::abs(scaled) < 100 ? 2 : 1, unit->name);
+  if (std::abs(scaled) < 100) return fmt::format("{:.2f} {}", scaled, unit->name);
+  return fmt::format("{} {}", std::round(scaled * 10) / 10, unit->name);
 }
 
 std::string format_size(Bytes bytes) {

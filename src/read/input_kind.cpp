@@ -92,6 +92,10 @@ InputKind input_kind(std::string_view bytes) {
   refuse_by_first_bytes(bytes);
   if (looks_like_onnx(bytes)) return InputKind::kOnnx;
 
+  constexpr size_t kBytesSampled = 256;
+  if (bytes.substr(0, kBytesSampled).find('\0') != std::string_view::npos) {
+    fail<ForeignInput>("no graph or kernel found: it is a binary file, but no .pt2 archive or ONNX model");
+  }
   size_t start = bytes.find_first_not_of(kWhitespace);
   if (start == std::string_view::npos) fail<ForeignInput>("it is empty");
   // A log's lines can start with a bracket too: "[rank0]:".

@@ -4,7 +4,6 @@
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
-#include "fxfit/core/units.h"
 #include "fxfit/read/export_program.h"
 #include "pt2_extras.h"
 #include "zip_archive.h"
@@ -41,13 +40,8 @@ std::optional<ProgramEntry> as_program(std::string_view entry) {
   }
   if (has("constants.pkl")) fail<ForeignInput>("it is a TorchScript archive, not an export; {}", kAdvice);
   if (has("data.pkl")) fail<ForeignInput>("it is a torch.save checkpoint, which holds no graph; {}", kAdvice);
-  constexpr size_t kNamesShown = 3;
-  std::string listed;
-  for (size_t index = 0; index < std::min(names.size(), kNamesShown); ++index) {
-    listed += (index == 0 ? ": " : ", ") + excerpt(names[index]);
-  }
-  fail<ForeignInput>("it is a zip archive with no exported program; it holds {}{}{}",
-                     format_count(std::ssize(names), "file"), listed, names.size() > kNamesShown ? ", ..." : "");
+  fail<ForeignInput>("it is a zip archive with no exported program; it holds {}",
+                     names.empty() ? "nothing" : list_some(names));
 }
 
 bool has_real_weights(const Graph& graph) {

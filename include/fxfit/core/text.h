@@ -16,6 +16,9 @@ std::string excerpt(std::string_view text);
 // "; did you mean 'a' or 'b'?" with the candidates nearest to a mistyped name, or nothing if none is near.
 std::string did_you_mean(std::string_view typed, std::span<const std::string_view> candidates);
 
+// "a, b, c and 12 more".
+std::string list_some(std::span<const std::string_view> names);
+
 // An empty text has no parts.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

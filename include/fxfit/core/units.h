@@ -17,7 +17,7 @@ int64_t parse_count(std::string_view text);
 // A finite decimal number.
 double parse_real(std::string_view text);
 
-// "512 B", "10.56 GiB", "102.1 GiB".
+// "512 B", "10.56 GiB", "102 GiB", "104.3 GiB".
 std::string format_size(int64_t bytes);
 // As above, or "unknown", or "at least 3.00 GiB".
 std::string format_size(Bytes bytes);

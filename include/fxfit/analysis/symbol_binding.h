@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "fxfit/analysis/bound_sizes.h"
+#include "fxfit/analysis/settings.h"
+#include "fxfit/model/graph.h"
+
+namespace fxfit {
+
+struct SymbolBinding {
+  SymbolValues symbols;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+// Gives each symbol its value: from --shape or --dim, else from the traced example, else its upper bound.
+// `input_names` are the signature's. Throws Error for a binding that the graph cannot take.
+SymbolBinding bind_symbols(const Graph& graph, std::span<const std::string> input_names, const Settings& settings);
+
+// The symbols that these expressions depend on, in order of id.
+std::vector<SymbolId> symbols_in(const Expressions& expressions, std::span<const ExprId> roots);
+
+}  // namespace fxfit

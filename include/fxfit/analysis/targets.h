@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "fxfit/analysis/bound_sizes.h"
+#include "fxfit/analysis/module_pattern.h"
+
+namespace fxfit {
+
+struct Targets {
+  std::vector<std::string> patterns;
+  ModuleSet modules;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+// With no patterns, the default target. Throws Error if a pattern matches no module, or if none matches a call.
+Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<const std::string> patterns);
+
+// The outermost class that is called at least twice, whose instances are all numbered children, and whose calls read
+// over half of the weights.
+std::optional<std::string> default_target(const Graph& graph, const BoundSizes& sizes);
+
+// As "layers.3" is.
+bool is_numbered_child(std::string_view path);
+
+}  // namespace fxfit
