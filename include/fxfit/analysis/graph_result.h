@@ -75,6 +75,7 @@ struct DeviceSplit {
   Bytes solver;       // What calibration allocates for the Linear at hand.
   Phase phase = Phase::kRunning;
   StringId linear = {};  // The module path of the Linear that set the peak, if one did.
+  Bytes linear_hessian;  // That Linear's own.
 
   [[nodiscard]] Bytes total() const { return weights + statistics + activations + solver; }
 };
@@ -88,8 +89,9 @@ struct SubgraphResult {
   Range consumed;
 
   Bytes peak_activation_bytes;
-  DeviceSplit device;      // Its weights are the report's weight_bytes, and its total is device_bytes.
-  Bytes statistics_bytes;  // All of its Hessians or caches, on the device or on the host.
+  DeviceSplit device;             // Its weights are the report's weight_bytes, and its total is device_bytes.
+  Bytes statistics_bytes;         // All of its Hessians or caches, on the device or on the host.
+  Bytes expert_statistics_bytes;  // The part of those that belongs to experts.
   Bytes host_cache_bytes;
   Bytes host_bytes;
   std::optional<bool> fits;
