@@ -1,0 +1,191 @@
+#include "fxfit/analysis/calibration.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "fxfit/analysis/module_pattern.h"
+#include "fxfit/core/error.h"
+#include "fxfit/core/text.h"
+
+namespace fxfit {
+namespace {
+
+// Statistics and the solver's copies of a weight are float32.
+constexpr int64_t kFloatBytes = 4;
+// GPTQ's buffers for one block of 128 columns.
+constexpr int64_t kBlockBytesPerOutput = 2048;
+
+Bytes product(std::initializer_list<std::optional<int64_t>> factors) {
+  Bytes bytes(1);
+  for (const std::optional<int64_t>& factor : factors) {
+    if (!factor) return Bytes::unknown();
+    bytes = bytes * *factor;
+  }
+  return bytes;
+}
+
+Bytes hessian_bytes(const Linear& linear) { return product({kFloatBytes, linear.inputs, linear.inputs}); }
+
+Bytes collecting_bytes(const Linear& linear) {
+  const Bytes input = product({kFloatBytes, linear.rows, linear.inputs});
+  return larger(input * 2, input + hessian_bytes(linear));
+}
+
+Bytes solving_bytes(const Linear& linear, Calibration method) {
+  const Bytes hessian = hessian_bytes(linear);
+  const Bytes weight = product({kFloatBytes, linear.outputs, linear.inputs});
+  const Bytes blocks = product({kBlockBytesPerOutput, linear.outputs});
+  if (method == Calibration::kSparseGpt) return larger(hessian * 2 + weight, hessian + weight * 2) + blocks;
+  return larger(hessian * 3 + weight * 2, hessian * 2 + weight * 3) + blocks;
+}
+
+// Keeps the largest of the moments that it is shown. If any of them is unknown, so is the worst.
+class WorstMoment {
+ public:
+  explicit WorstMoment(const DeviceSplit& running) : worst_(running), known_(running.total().known()) {}
+
+  void consider(const DeviceSplit& moment) {
+    known_ = known_ && moment.total().known();
+    if (moment.total().at_least() > worst_.total().at_least()) worst_ = moment;
+  }
+
+  [[nodiscard]] DeviceSplit result() const {
+    DeviceSplit worst = worst_;
+    if (!known_ && worst.total().known()) worst.activations += Bytes::unknown();
+    return worst;
+  }
+
+ private:
+  DeviceSplit worst_;
+  bool known_;
+};
+
+// The Linears that read one input, which AWQ smooths together.
+struct SmoothedGroup {
+  const Linear* first;
+  int64_t linears = 0;
+  Bytes weights;
+};
+
+}  // namespace
+
+CalibrationModel::CalibrationModel(const Graph& graph, std::vector<Linear> linears, std::span<const std::string> ignore)
+    : graph_(graph),
+      linears_(std::move(linears)),
+      linears_at_(graph.main.nodes.size()),
+      is_listed_(graph.modules.size()) {
+  if (linears_.empty()) {
+    fail("--calibration: the graph calls no module of class Linear, so what calibration needs cannot be told");
+  }
+  has_experts_ = std::any_of(linears_.begin(), linears_.end(), [](const Linear& linear) { return linear.is_expert; });
+  for (const std::string& pattern : ignore) {
+    const ModuleSet ignored = match_modules(graph, pattern);
+    const size_t dropped = std::erase_if(linears_, [&](const Linear& linear) { return ignored[linear.module]; });
+    if (dropped == 0 && pattern != Settings().ignore.front()) {
+      warnings_.push_back(fmt::format("--ignore '{}' leaves out no Linear", excerpt(pattern)));
+    }
+  }
+  if (linears_.empty()) fail("--ignore leaves no Linear to calibrate");
+  for (size_t index = 0; index < linears_.size(); ++index) {
+    Range& at_node = linears_at_[linears_[index].node];
+    at_node = {at_node.empty() ? index : at_node.begin, index + 1};
+  }
+}
+
+std::vector<std::string_view> CalibrationModel::unsized_linears() const {
+  std::vector<std::string_view> paths;
+  for (const Linear& linear : linears_) {
+    const std::string_view path = graph_.path_of(linear.module);
+    if (!hessian_bytes(linear).known() && (paths.empty() || paths.back() != path)) paths.push_back(path);
+  }
+  return paths;
+}
+
+CalibrationCost CalibrationModel::cost(std::span<const NodeId> nodes, const Profile& profile, const Storages& storages,
+                                       const Settings& settings, std::optional<int64_t> batch) {
+  list_calls(nodes);
+  if (settings.calibration == Calibration::kAwq) return awq_cost(profile, storages, settings.samples, batch);
+  return hessian_cost(profile, settings);
+}
+
+void CalibrationModel::list_calls(std::span<const NodeId> nodes) {
+  calls_.clear();
+  for (uint32_t step = 0; step < nodes.size(); ++step) {
+    for (const Linear& linear : linears_at_[nodes[step]].of(linears_)) {
+      calls_.push_back({&linear, step, !is_listed_[linear.module]});
+      is_listed_[linear.module] = true;
+    }
+  }
+  for (const Call& call : calls_) is_listed_[call.linear->module] = false;
+}
+
+CalibrationCost CalibrationModel::hessian_cost(const Profile& profile, const Settings& settings) const {
+  CalibrationCost cost;
+  RunningBytes waiting;
+  for (const Call& call : calls_) {
+    if (!call.is_first) continue;
+    waiting.add(hessian_bytes(*call.linear));
+    if (call.linear->is_expert) cost.expert_statistics += hessian_bytes(*call.linear);
+  }
+  cost.statistics = waiting.total();
+  const bool offloads = settings.offload_hessians;
+  if (offloads) cost.offloaded = cost.statistics;
+
+  WorstMoment worst({profile.weights, offloads ? Bytes() : cost.statistics, profile.peak_with_workspace});
+  for (const Call& call : calls_) {
+    const Linear& linear = *call.linear;
+    const StringId path = graph_.modules[linear.module].path;
+    const Bytes own = hessian_bytes(linear);
+    worst.consider({profile.weights, offloads ? own : cost.statistics, profile.steps[call.step].live,
+                    collecting_bytes(linear), Phase::kCollecting, path, own});
+    if (!call.is_first) continue;
+    // The solver's figure has the Linear's own Hessian in it, which the split shows with the others.
+    worst.consider({profile.weights, offloads ? own : waiting.total(), Bytes(),
+                    excess(solving_bytes(linear, settings.calibration), own), Phase::kSolving, path, own});
+    waiting.remove(own);
+  }
+  cost.device = worst.result();
+  return cost;
+}
+
+CalibrationCost CalibrationModel::awq_cost(const Profile& profile, const Storages& storages, int64_t samples,
+                                           std::optional<int64_t> batch) const {
+  std::vector<SmoothedGroup> groups;
+  absl::flat_hash_map<StorageId, size_t> group_of_input;
+  for (const Call& call : calls_) {
+    const Linear& linear = *call.linear;
+    if (linear.follows_grouped_attention) continue;
+    const StorageId input = linear.input ? storages.of_value[linear.input] : StorageId();
+    const size_t index = group_of_input.emplace(input, groups.size()).first->second;
+    if (index == groups.size()) groups.push_back({&linear});
+    ++groups[index].linears;
+    if (input) groups[index].weights += product({linear.outputs, linear.inputs, linear.element_bytes});
+  }
+
+  const auto for_all_samples = [&](const Linear& linear, std::optional<int64_t> width) {
+    if (!linear.rows || !batch || !linear.input) return Bytes::unknown();
+    return product({ceil_div(checked_mul(*linear.rows, samples), *batch), width, linear.element_bytes});
+  };
+  CalibrationCost cost;
+  for (const SmoothedGroup& group : groups) {
+    const Bytes cache = for_all_samples(*group.first, group.first->inputs);
+    cost.statistics += cache;
+    if (group.first->is_expert) cost.expert_statistics += cache;
+  }
+  if (has_experts_) cost.offloaded = cost.statistics;
+
+  const Bytes on_device = has_experts_ ? Bytes() : cost.statistics;
+  WorstMoment worst({profile.weights, on_device, profile.peak_with_workspace});
+  for (const SmoothedGroup& group : groups) {
+    // The search runs the module that holds the whole group, whose output is as wide as its input; or one Linear.
+    const Bytes output = for_all_samples(*group.first, group.linears == 1 ? group.first->outputs : group.first->inputs);
+    worst.consider({profile.weights, on_device, profile.peak_with_workspace, output * 2 + group.weights,
+                    Phase::kSearching, graph_.modules[group.first->module].path});
+  }
+  cost.device = worst.result();
+  return cost;
+}
+
+}  // namespace fxfit
