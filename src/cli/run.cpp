@@ -1,1 +1,45 @@
 #include "fxfit/cli/run.h"
+
+#include <csignal>
+#include <exception>
+
+#include "command_line.h"
+#include "commands.h"
+#include "fxfit/report/text_report.h"
+#include "output.h"
+
+namespace fxfit {
+namespace {
+
+constexpr int kExitPassed = 0;
+constexpr int kExitFailed = 1;
+constexpr int kExitBadUsageOrInput = 2;
+
+Outcome run_command(const Options& options) {
+  const Log log(options.quiet, options.verbose);
+  switch (options.command) {
+    case Command::kDevices:
+      write_to_stdout(options.json ? write_devices_json : write_devices_text);
+      return Outcome::kPassed;
+    default: return run_check(options, log);
+  }
+}
+
+}  // namespace
+
+int run(int argc, const char* const* argv) {
+  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe shows as an error from write() instead.
+  try {
+    const std::variant<Options, std::string> request = parse_command_line(argc, argv);
+    if (const auto* options = std::get_if<Options>(&request)) {
+      return run_command(*options) == Outcome::kPassed ? kExitPassed : kExitFailed;
+    }
+    write_to_stdout([&](Sink& sink) { sink.write(std::get<std::string>(request)); });
+    return kExitPassed;
+  } catch (const std::exception& error) {
+    Log().error(error.what());
+    return kExitBadUsageOrInput;
+  }
+}
+
+}  // namespace fxfit
