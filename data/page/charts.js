@@ -15,6 +15,9 @@ function strokeLine(context, [x0, y0, x1, y1], style, dash = []) {
   context.restore();
 }
 
+// The scale takes in a limit unless that would flatten the data.
+const isInScale = (limit, tallest) => limit !== null && limit.bytes <= 8 * tallest;
+
 // A limit that is off the scale is named at the top edge, with no line.
 function drawLimit({ ctx, chartArea, scales }, { bytes, label }) {
   const isAbove = bytes > scales.y.max;
@@ -61,9 +64,9 @@ class BytesChart {
     });
   }
 
-  // The scale takes in the limit unless that would flatten the data. Its ticks are round in binary units.
+  // The ticks are round in binary units.
   show(labels, datasets, tallest, limit) {
-    const top = Math.max(tallest, limit && limit.bytes <= 8 * tallest ? limit.bytes : 0, 8) * 1.06;
+    const top = Math.max(tallest, isInScale(limit, tallest) ? limit.bytes : 0, 8) * 1.06;
     const step = 2 ** Math.ceil(Math.log2(top / 8));
     const { y } = this.chart.options.scales;
     y.max = Math.ceil(top / step) * step;

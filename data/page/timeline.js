@@ -1,4 +1,4 @@
-const MOST_POINTS = 1200;
+const MOST_POINTS = 500;
 const FEWEST_STEPS_IN_VIEW = 16;
 const NARROWEST_CUT_PIXELS = 4;
 
@@ -10,10 +10,11 @@ class TimelineView {
     let reached = 0;
     this.stages = steps.map((step) => (reached = Math.max(reached, step.subgraph)));
     this.cuts = [...steps.keys()].filter((index) => index > 0 && this.stages[index] > this.stages[index - 1]);
-    this.peak = indexOfLargest(steps, (step) => step.live + step.workspace);
     this.limit = deviceLimit(settings);
     this.build();
-    this.choose(this.peak);
+    // Weights would flatten the activations, so they start hidden unless the limit is near enough to be drawn.
+    this.withWeights.checked = isInScale(this.limit, atLeast(graph, "peak_with_workspace_bytes"));
+    this.restack();
   }
 
   build() {
@@ -26,7 +27,7 @@ class TimelineView {
     });
     this.slider = element("input", { type: "range", min: 0, max: this.steps.length - 1, ariaLabel: "Step" });
     this.slider.oninput = () => this.choose(this.slider.valueAsNumber);
-    this.withWeights = element("input", { type: "checkbox", checked: this.limit !== null, onchange: () => this.draw() });
+    this.withWeights = element("input", { type: "checkbox", onchange: () => this.restack() });
     this.caption = element("p", { id: "moment" });
     this.table = new PagedTable([
       { title: "Live tensor", cell: (tensor) => tensor.name },
@@ -95,11 +96,16 @@ class TimelineView {
     ].filter(Boolean);
   }
 
-  draw() {
+  restack() {
     const layers = this.layers();
-    const height = (index) => layers.reduce((sum, layer) => sum + layer.bytes(index), 0);
-    this.points = thin([...this.steps.keys()], height, MOST_POINTS, this.first, this.end);
-    const datasets = layers.map((layer, position) => ({
+    this.heights = this.steps.map((_, index) => layers.reduce((sum, layer) => sum + layer.bytes(index), 0));
+    this.peak = indexOfLargest(this.heights, Number);
+    this.choose(this.peak);
+  }
+
+  draw() {
+    this.points = thin(this.heights, Number, MOST_POINTS, this.first, this.end);
+    const datasets = this.layers().map((layer, position) => ({
       label: layer.label,
       data: this.points.map((x) => ({ x, y: layer.bytes(x) })),
       backgroundColor: colour(layer.colour),
@@ -109,7 +115,7 @@ class TimelineView {
       pointRadius: 0,
     }));
     Object.assign(this.chart.chart.options.scales.x, { min: this.first, max: this.end - 1 });
-    this.chart.show([], datasets, Math.max(...this.points.map(height)), this.limit);
+    this.chart.show([], datasets, Math.max(...this.points.map((index) => this.heights[index])), this.limit);
   }
 
   drawMarks({ ctx, chartArea: { top, bottom, width }, scales }) {
@@ -119,7 +125,7 @@ class TimelineView {
     };
     const cuts = this.cuts.filter((step) => step > this.first && step < this.end);
     const every = Math.ceil((cuts.length * NARROWEST_CUT_PIXELS) / width);
-    cuts.forEach((step, index) => index % every === 0 && mark(step - 0.5, { strokeStyle: colour("faint"), globalAlpha: 0.35 }));
+    cuts.forEach((step, index) => index % every === 0 && mark(step - 0.5, { strokeStyle: colour("faint"), globalAlpha: 0.25 }));
     mark(this.chosen, { strokeStyle: colour("ink"), lineWidth: 1.5 });
   }
 }
