@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(fxfit VERSION 0.1.0 DESCRIPTION "Will it fit, and what falls back?" LANGUAGES CXX)
 
-option(FXFIT_TESTS "Build the tests" ON)
+find_package(GTest QUIET)
+option(FXFIT_TESTS "Build the tests; on if GoogleTest is installed" ${GTest_FOUND})
 option(FXFIT_BENCHMARKS "Build the benchmarks" OFF)
 option(FXFIT_FUZZERS "Build the libFuzzer targets, with clang" OFF)
 option(FXFIT_WERROR "Treat warnings as errors" OFF)
