@@ -5,6 +5,7 @@
 
 #include "check_file.h"
 #include "commands.h"
+#include "comparison.h"
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
@@ -99,6 +100,7 @@ Outcome run_check(const Options& options, const Log& log) {
   std::vector<std::string> inputs = options.paths;
   inputs.push_back(options.baseline);
   refuse_overwriting(std::array{options.junit, options.markdown, options.html}, inputs);
+  const Baseline baseline(options);
 
   std::vector<FileResult> results(files.size());
   run_in_parallel(files.size(), options.jobs, !options.quiet && isatty(STDERR_FILENO) != 0,
@@ -107,6 +109,7 @@ Outcome run_check(const Options& options, const Log& log) {
   if (report.graphs.empty() && report.kernels.empty()) fail_with_nothing_found(options, report);
 
   judge(report);
+  baseline.compare(report);
   report.timings.total = stopwatch.lap();
   write_report(report, options, log);
   return report.verdict == Verdict::kFail ? Outcome::kFailed : Outcome::kPassed;

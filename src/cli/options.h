@@ -28,7 +28,7 @@ struct Options {
   std::string markdown;
   std::string html;
   std::string baseline;
-  std::string max_growth;
+  std::optional<std::string> max_growth;
   size_t jobs = 1;
   bool quiet = false;
   bool verbose = false;
