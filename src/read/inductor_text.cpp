@@ -165,6 +165,7 @@ class KernelScanner {
       throw error.at(fmt::format("line {}: inductor_meta", number));
     }
     digest(last_line.substr(0, last_line.size() - rest.size()));
+    if (tree_.root().kind != LiteralKind::kDict) return rest;  // A template's numbered field.
     kernels_.push_back(kernel_from_meta(tree_.root()));
     kernels_.back().line = number;
     place_ = Place::kAfterMeta;

@@ -100,8 +100,9 @@ TEST(InductorText, FindsEachKernelOfALine) {
 TEST(InductorText, AMentionIsNoKernel) {
   for (const char* text :
        {"", "f(inductor_meta=inductor_meta)", "def f(inductor_meta=None):", "f(inductor_meta={})",
-        "inductor_meta={inductor_meta!r},", "f(inductor_meta={**other, 'a': 1})", "inductor_meta = {'a': b}",
-        "new_inductor_meta={'a': 1}", "# inductor_meta={'a': 1}", R"({"code": "(\n    inductor_meta={'a': \"b\"}"})"}) {
+        "inductor_meta={inductor_meta!r},", "inductor_meta={0}", "f(inductor_meta={**other, 'a': 1})",
+        "inductor_meta = {'a': b}", "new_inductor_meta={'a': 1}", "# inductor_meta={'a': 1}",
+        R"({"code": "(\n    inductor_meta={'a': \"b\"}"})"}) {
     EXPECT_THAT(read_inductor_text(text), IsEmpty()) << text;
   }
 }
