@@ -1,8 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(fxfit VERSION 0.1.0 DESCRIPTION "Will it fit, and what falls back?" LANGUAGES CXX)
 
-find_package(GTest QUIET)
-option(FXFIT_TESTS "Build the tests; on if GoogleTest is installed" ${GTest_FOUND})
 option(FXFIT_BENCHMARKS "Build the benchmarks" OFF)
 option(FXFIT_FUZZERS "Build the libFuzzer targets, with clang" OFF)
 option(FXFIT_WERROR "Treat warnings as errors" OFF)
@@ -28,6 +26,7 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Precompile.cmake)
 
 # One library for each layer, so that the linker too keeps the data flowing one way.
 function(fxfit_add_layer layer)
@@ -35,6 +34,7 @@ function(fxfit_add_layer layer)
   add_library(fxfit_${layer} STATIC ${sources})
   target_include_directories(fxfit_${layer} PUBLIC include)
   target_link_libraries(fxfit_${layer} ${ARGN})
+  fxfit_precompile(fxfit_${layer})
 endfunction()
 
 fxfit_add_layer(core PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::strings)
@@ -51,6 +51,8 @@ fxfit_embed(fxfit_core ${embedded_files} ${FXFIT_CHART_LIBRARY})
 add_executable(fxfit src/main.cpp)
 target_link_libraries(fxfit PRIVATE fxfit_cli)
 
+find_package(GTest QUIET)
+option(FXFIT_TESTS "Build the tests; on if GoogleTest is installed" ${GTest_FOUND})
 if(FXFIT_TESTS)
   enable_testing()
   add_subdirectory(tests)

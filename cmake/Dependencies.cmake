@@ -1,3 +1,14 @@
+# A conda environment's libraries go with its own compiler, and must not mix with the system's.
+if(DEFINED ENV{CONDA_PREFIX})
+  set(conda_prefix "$ENV{CONDA_PREFIX}")
+  cmake_path(IS_PREFIX conda_prefix "${CMAKE_CXX_COMPILER}" compiler_is_condas)
+  if(compiler_is_condas)
+    list(APPEND CMAKE_PREFIX_PATH "${conda_prefix}")
+  elseif(NOT conda_prefix IN_LIST CMAKE_PREFIX_PATH)
+    list(APPEND CMAKE_IGNORE_PREFIX_PATH "${conda_prefix}")
+  endif()
+endif()
+
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -8,7 +19,11 @@ find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 # ONNX's package file uses Protobuf's targets without looking for them.
-find_package(Protobuf REQUIRED)
+# Debian's Protobuf has no package file, and a newer one does not work with CMake's own module.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf MODULE REQUIRED)
+endif()
 find_package(ONNX REQUIRED)
 
 # Debian's CMake package for libzip names programs that it does not install.
@@ -16,6 +31,11 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 
-find_file(FXFIT_CHART_LIBRARY chart.min.js REQUIRED NO_CMAKE_FIND_ROOT_PATH
+find_file(FXFIT_CHART_LIBRARY chart.min.js NO_CMAKE_FIND_ROOT_PATH
           PATHS /usr/share/javascript/chart.js ${PROJECT_SOURCE_DIR}/node_modules/chart.js/dist
-          DOC "chart.min.js, from Debian's libjs-chart.js or from `npm install chart.js@3.9.1`")
+                $ENV{CONDA_PREFIX}/lib/node_modules/chart.js/dist
+          DOC "chart.min.js of Chart.js 3")
+if(NOT FXFIT_CHART_LIBRARY)
+  message(FATAL_ERROR "Chart.js was not found. Install Debian's libjs-chart.js, or run `npm install --global "
+                      "chart.js@3.9.1` in a conda environment, or set FXFIT_CHART_LIBRARY to its chart.min.js.")
+endif()
