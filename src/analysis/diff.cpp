@@ -270,7 +270,7 @@ class Differ {
 
   void outcome(const Subject& subject, std::string_view what, std::optional<bool> before, std::optional<bool> after) {
     const auto text = [](std::optional<bool> fits) { return !fits ? "unknown" : *fits ? "yes" : "no"; };
-    state(subject, what, text(before), text(after), before != false && after == false);
+    state(subject, what, text(before), text(after), before == true || after == false);
   }
 
   void added(const Subject& subject, bool is_worse) { state(subject, "presence", "absent", "present", is_worse); }

@@ -24,7 +24,7 @@ std::vector<Cell> cells_of(const MemoryChange& change) {
   return {std::string(figure_phrase(change.figure)),
           format_size(change.before),
           format_size(change.after),
-          {change.growth_text() + (change.over_limit ? " !" : ""), tone}};
+          {(change.over_limit ? "! " : "") + change.growth_text(), tone}};
 }
 
 std::vector<Cell> cells_of(const CountChange& change) {

@@ -19,8 +19,6 @@ class Document {
   virtual void field(std::string_view label, std::string_view text, Tone tone) = 0;
   // Something named, such as a kernel, with where it is and what there is to say of it.
   virtual void entry(std::string_view name, std::string_view place, std::string_view text) = 0;
-  // Belongs to what follows it.
-  virtual void caption(std::string_view text) = 0;
   // Belongs to what precedes it.
   virtual void remark(std::string_view text) = 0;
   virtual void table(const Table& table) = 0;
@@ -34,13 +32,12 @@ class TerminalDocument final : public Document {
   void heading(std::string_view title, std::string_view detail) override;
   void field(std::string_view label, std::string_view text, Tone tone) override;
   void entry(std::string_view name, std::string_view place, std::string_view text) override;
-  void caption(std::string_view text) override;
   void remark(std::string_view text) override;
   void table(const Table& table) override;
   void verdict(Verdict verdict, std::string_view sentence) override;
 
  private:
-  enum class Block : uint8_t { kNothing, kHeading, kText, kCaption, kTable };
+  enum class Block : uint8_t { kNothing, kHeading, kText, kTable };
 
   void blank_line_if(bool wanted);
   void write_wrapped(std::string_view text, size_t column, size_t indent, Tone tone);
@@ -57,8 +54,7 @@ class MarkdownDocument final : public Document {
   void heading(std::string_view title, std::string_view detail) override;
   void field(std::string_view label, std::string_view text, Tone tone) override;
   void entry(std::string_view name, std::string_view place, std::string_view text) override;
-  void caption(std::string_view text) override;
-  void remark(std::string_view text) override { caption(text); }
+  void remark(std::string_view text) override;
   void table(const Table& table) override;
   void verdict(Verdict verdict, std::string_view sentence) override;
 

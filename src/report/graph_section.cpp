@@ -123,35 +123,35 @@ void describe_caveats(const GraphResult& graph, const Room& room, Document& docu
 
 void describe_schemas(const GraphResult& graph, const Settings& settings, const Room& room, Document& document) {
   const SchemaSummary& schemas = graph.schemas;
-  if (schemas.entries.empty() && room.schemas != kAll) return;
-  std::vector<const SchemaEntry*> entries;
-  entries.reserve(schemas.entries.size());
-  for (const SchemaEntry& entry : schemas.entries) entries.push_back(&entry);
-  const bool is_cut = entries.size() > room.schemas;
-  if (is_cut) {
-    std::ranges::stable_partition(entries, [](const SchemaEntry* entry) { return !entry->label.empty(); });
-    entries.resize(room.schemas);
+  document.field("schemas",
+                 fmt::format("{} distinct in {} ({} key)", format_count(std::ssize(schemas.entries)),
+                             format_count(schemas.calls, "operator call"), spelling(settings.schema_key)),
+                 Tone::kPlain);
+  std::vector<std::string> attention;
+  for (const SchemaEntry& entry : schemas.entries) {
+    if (!entry.label.empty())
+      attention.push_back(fmt::format("{} in {}", entry.label, format_count(entry.count, "call")));
   }
-  document.caption(fmt::format("{} in {} ({} key){}", format_count(std::ssize(schemas.entries), "distinct schema"),
-                               format_count(schemas.calls, "operator call"), spelling(settings.schema_key),
-                               is_cut ? "; 'fxfit schemas' lists them all" : ""));
-  Table table{{{"calls", Align::kRight}, {"operator"}, {"attention label or arguments"}}};
-  for (const SchemaEntry* entry : entries) {
-    std::string detail = entry->label.empty() ? entry->arguments : entry->label;
-    if (room.schemas == kAll && !entry->label.empty()) detail += ": " + entry->arguments;
-    table.rows.push_back(
-        {format_count(entry->count), shorten(entry->op, room.name_width), shorten(detail, room.name_width)});
+  if (!attention.empty())
+    document.field("attention", list_some(attention, room.list_items, room.path_width), Tone::kPlain);
+}
+
+void list_schemas(const GraphResult& graph, Document& document) {
+  Table table{{{"calls", Align::kRight}, {"operator"}, {"arguments"}}};
+  for (const SchemaEntry& entry : graph.schemas.entries) {
+    table.rows.push_back({format_count(entry.count), entry.op,
+                          entry.label.empty() ? entry.arguments : entry.label + ": " + entry.arguments});
   }
-  if (!entries.empty()) document.table(table);
+  if (!table.rows.empty()) document.table(table);
 }
 
 void describe_graphs(const Report& report, const Room& room, Document& document) {
   if (report.graphs.size() > room.graphs) return describe_many_graphs(report, room, document);
   for (const GraphResult& graph : report.graphs) {
     describe_inputs(graph, room, document);
+    describe_schemas(graph, report.settings, room, document);
     describe_memory(graph, report.settings, room, document);
     describe_worst_peak(graph, report.settings, room, document);
-    describe_schemas(graph, report.settings, room, document);
     describe_caveats(graph, room, document);
   }
 }

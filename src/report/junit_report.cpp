@@ -8,6 +8,7 @@
 
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
+#include "fxfit/report/shortfall.h"
 #include "subgraph_rows.h"
 #include "wording.h"
 
@@ -33,15 +34,20 @@ std::string escape(std::string_view text) {
   return absl::StrReplaceAll(printable(text), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
 }
 
-// Only the verdict's own failures fail a case, and each fails one, so the two always agree.
+// "subgraph 4" for "subgraph 4 (layers.3) and 2 more", behind its program's name if it has one.
+std::string without_targets(const std::string& subject) {
+  constexpr std::string_view kSubgraph = "subgraph ";
+  const size_t start = subject.find(kSubgraph);
+  if (start == std::string::npos || subject.starts_with("kernel ")) return subject;
+  return subject.substr(0, subject.find(' ', start + kSubgraph.size()));
+}
+
+// Each of the verdict's failures fails one case, its subject's if it has one.
 class OpenFailures {
  public:
   explicit OpenFailures(const std::vector<Failure>& failures) {
     for (const Failure& failure : failures) {
-      const bool names_targets = failure.subject.starts_with("subgraph ");
-      const std::string subject =
-          failure.subject.substr(0, names_targets ? failure.subject.find(" (") : std::string::npos);
-      open_[{failure.path, subject}].push_back(&failure);
+      open_[{failure.path, without_targets(failure.subject)}].push_back(&failure);
     }
   }
 
@@ -67,27 +73,32 @@ class OpenFailures {
   std::map<std::pair<std::string, std::string>, std::deque<const Failure*>> open_;
 };
 
-TestCase memory_case(const GraphResult& graph, std::string name, Bytes need, bool passes) {
-  return {graph_title(graph), std::move(name), passes ? Outcome::kPassed : Outcome::kSkipped,
-          fmt::format("device need: {}{}", format_size(need), passes ? "" : "; not judged by itself")};
+TestCase subgraph_case(const GraphResult& graph, size_t index, const Report& report) {
+  const Settings& settings = report.settings;
+  const SubgraphResult& subgraph = graph.subgraphs[index];
+  TestCase test{graph_title(graph), subgraph_subject(graph, index), Outcome::kPassed,
+                fmt::format("device need: {}; host need: {}", format_size(subgraph.device.total()),
+                            format_size(subgraph.host_bytes))};
+  if (misses_a_budget(subgraph, settings)) {
+    // One failure can stand for many subgraphs: for all that are unknown, or for the host.
+    test.outcome = report.verdict == Verdict::kFail ? Outcome::kFailed : Outcome::kSkipped;
+  } else if (!settings.device && !settings.host_memory_bytes) {
+    test.outcome = Outcome::kSkipped;
+  }
+  return test;
 }
 
-Suite graph_suite(const GraphResult& graph, const Settings& settings, OpenFailures& failures) {
+Suite graph_suite(const GraphResult& graph, const Report& report, OpenFailures& failures) {
   Suite suite{graph_title(graph)};
-  const bool has_budget = settings.device || settings.host_memory_bytes;
-  for (size_t index = 0; index < graph.subgraphs.size(); ++index) {
-    const SubgraphResult& subgraph = graph.subgraphs[index];
-    const std::string subject = fmt::format("subgraph {}", index);
-    const std::string targets =
-        subgraph.targets.empty() ? "" : fmt::format(" ({})", row_targets({{index}, index}, graph));
-    const bool misses = misses_a_budget(subgraph, settings);
-    suite.cases.push_back(memory_case(graph, subject + targets, subgraph.device.total(), has_budget && !misses));
-    if (misses) failures.assign(graph.path, subject, suite.cases.back());
-  }
-  if (settings.residency == Residency::kWhole) {
-    const bool fits = graph.whole_model.fits == true;
-    suite.cases.push_back(memory_case(graph, "whole model", graph.whole_model.device.total(), fits));
-    if (!fits) failures.assign(graph.path, "whole model", suite.cases.back());
+  const auto add = [&](TestCase test) {
+    const std::string program = graph.program.empty() ? "" : graph.program + ": ";
+    if (test.outcome != Outcome::kPassed) failures.assign(graph.path, without_targets(program + test.name), test);
+    suite.cases.push_back(std::move(test));
+  };
+  for (size_t index = 0; index < graph.subgraphs.size(); ++index) add(subgraph_case(graph, index, report));
+  if (report.settings.residency == Residency::kWhole) {
+    add({suite.name, "whole model", graph.whole_model.fits == true ? Outcome::kPassed : Outcome::kSkipped,
+         "device need: " + format_size(graph.whole_model.device.total())});
   }
   return suite;
 }
@@ -130,7 +141,7 @@ void write_junit_report(const Report& report, Sink& sink) {
   OpenFailures failures(report.failures);
   std::vector<Suite> suites;
   suites.reserve(report.graphs.size());
-  for (const GraphResult& graph : report.graphs) suites.push_back(graph_suite(graph, report.settings, failures));
+  for (const GraphResult& graph : report.graphs) suites.push_back(graph_suite(graph, report, failures));
   suites.push_back(kernel_suite(report, failures));
   suites.push_back(failures.rest());
   if (report.baseline && report.baseline->limit && report.baseline->failures.empty()) {

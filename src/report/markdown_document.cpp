@@ -49,7 +49,7 @@ std::string styled(std::string_view text, Tone tone) {
 
 void MarkdownDocument::heading(std::string_view title, std::string_view detail) {
   add_block(fmt::format("### {}\n", escape(title)), false);
-  if (!detail.empty()) caption(detail);
+  if (!detail.empty()) remark(detail);
 }
 
 void MarkdownDocument::field(std::string_view label, std::string_view text, Tone /*tone*/) {
@@ -61,7 +61,7 @@ void MarkdownDocument::entry(std::string_view name, std::string_view place, std:
   add_block(fmt::format("- <b>{}</b>{}: {}\n", escape(name), where, escape(text)), true);
 }
 
-void MarkdownDocument::caption(std::string_view text) { add_block(escape(text) + "\n", false); }
+void MarkdownDocument::remark(std::string_view text) { add_block(escape(text) + "\n", false); }
 
 void MarkdownDocument::table(const Table& table) {
   std::string titles = "|";
@@ -83,7 +83,7 @@ void MarkdownDocument::verdict(Verdict verdict, std::string_view sentence) {
   add_block(fmt::format("## fxfit: {}\n", verdict_word(verdict)), false);
   std::string capitalized(sentence);
   capitalized.front() = absl::ascii_toupper(capitalized.front());
-  caption(capitalized + ".");
+  remark(capitalized + ".");
 }
 
 void MarkdownDocument::finish() {

@@ -12,6 +12,8 @@ namespace fxfit {
 namespace {
 
 constexpr Align kRight = Align::kRight;
+// Nearly every export has an unread buffer of a few bytes.
+constexpr int64_t kNotableUnreadFraction = 1000;
 
 std::string describe_targets(const GraphResult& graph, const Settings& settings, const Room& room) {
   const std::string subgraphs = format_count(std::ssize(graph.subgraphs), "subgraph");
@@ -59,7 +61,9 @@ class NeedTables {
              graph_.names(subgraph.targets), Residency::kSequential);
     if (!shows_host_) return;
     const bool is_short = settings_.host_memory_bytes && subgraph.host_fits != true;
-    needs_.rows.back().emplace_back(size_cell(row.host_bytes), is_short ? Tone::kBad : Tone::kPlain);
+    needs_.rows.back().emplace_back((is_short ? "! " : "") + size_cell(row.host_bytes),
+                                    is_short ? Tone::kBad : Tone::kPlain);
+    host_is_short_ = host_is_short_ || is_short;
   }
 
   void add_whole_model() {
@@ -68,6 +72,7 @@ class NeedTables {
              Residency::kWhole);
   }
 
+  [[nodiscard]] bool host_is_short() const { return host_is_short_; }
   [[nodiscard]] const Table& needs() const { return needs_; }
   [[nodiscard]] const Table* parts() const { return calibrates_ ? &parts_ : nullptr; }
 
@@ -95,6 +100,7 @@ class NeedTables {
   const Room& room_;
   bool calibrates_;
   bool shows_host_;
+  bool host_is_short_ = false;
   Table needs_;
   Table parts_;
 };
@@ -111,23 +117,39 @@ std::string describe_hidden(const std::vector<size_t>& hidden, const GraphResult
                      missing == 0 ? "" : fmt::format(", {} of them failing", format_count(missing)));
 }
 
+// Unless there is room for all, a run of pieces with the same figures is one row.
+Table optimal_cut_table(const OptimalCuts& cuts, const GraphResult& graph, const Room& room) {
+  Table table{{{"subgraph"}, {"targets each", kRight}, {"from"}, {"to"}, {"device need", kRight}}};
+  const std::vector<OptimalSubgraph>& pieces = cuts.subgraphs;
+  SubgraphRow run;
+  for (size_t index = 0; index < pieces.size(); ++index) {
+    const OptimalSubgraph& piece = pieces[index];
+    run.members.push_back(index);
+    if (room.subgraph_rows != kAll && index + 1 < pieces.size() &&
+        pieces[index + 1].target_count == piece.target_count && pieces[index + 1].device_bytes == piece.device_bytes) {
+      continue;
+    }
+    table.rows.push_back({row_indices(run), format_count(piece.target_count),
+                          shorten(graph.strings[pieces[run.members.front()].first_target], room.name_width),
+                          shorten(graph.strings[piece.last_target], room.name_width), size_cell(piece.device_bytes)});
+    run.members.clear();
+  }
+  return table;
+}
+
 void describe_optimal_cuts(const OptimalCuts& cuts, const GraphResult& graph, const Room& room, Document& document) {
-  if (cuts.subgraphs.empty()) return document.caption("Optimal cuts: no cuts between these targets fit.");
-  document.caption(fmt::format(
-      "Optimal cuts give {} with {} across the cuts; even cuts give {} with {}. llm-compressor takes only even cuts.",
-      format_count(std::ssize(cuts.subgraphs), "subgraph"), format_size(cuts.crossing_bytes),
-      format_count(cuts.even_subgraphs), format_size(cuts.even_crossing_bytes)));
-  const size_t shown = std::min(cuts.subgraphs.size(), room.subgraph_rows);
-  Table table{{{"targets", kRight}, {"first"}, {"last"}, {"device need", kRight}}};
-  for (const OptimalSubgraph& subgraph : std::span(cuts.subgraphs).first(shown)) {
-    table.rows.push_back(
-        {format_count(subgraph.target_count), shorten(graph.strings[subgraph.first_target], room.name_width),
-         shorten(graph.strings[subgraph.last_target], room.name_width), size_cell(subgraph.device_bytes)});
-  }
+  if (cuts.subgraphs.empty()) return document.field("optimal", "no cuts between these targets fit", Tone::kWarning);
+  document.field(
+      "optimal",
+      fmt::format("{} with {} across the cuts, against {} with {} for even cuts; llm-compressor takes only even cuts",
+                  format_count(std::ssize(cuts.subgraphs), "subgraph"), format_size(cuts.crossing_bytes),
+                  format_count(cuts.even_subgraphs), format_size(cuts.even_crossing_bytes)),
+      Tone::kPlain);
+  Table table = optimal_cut_table(cuts, graph, room);
+  const bool is_cut = table.rows.size() > room.subgraph_rows;
+  if (is_cut) table.rows.resize(room.subgraph_rows);
   document.table(table);
-  if (shown < cuts.subgraphs.size()) {
-    document.remark(fmt::format("and {} more; 'fxfit partition' lists them all", cuts.subgraphs.size() - shown));
-  }
+  if (is_cut) document.remark("'fxfit partition' lists the rest");
 }
 
 void describe_peak(std::string_view owner, const Peak& peak, size_t most_tensors, const Room& room,
@@ -136,8 +158,10 @@ void describe_peak(std::string_view owner, const Peak& peak, size_t most_tensors
   const std::string module = peak.module.empty() ? "" : " in " + shorten(peak.module, room.path_width);
   const std::string workspace =
       peak.workspace_bytes == Bytes() ? "" : fmt::format(" and {} of workspace", format_size(peak.workspace_bytes));
-  document.caption(fmt::format("Activations of {} peak at {}{}: {} live{}", owner, shorten(peak.node, room.name_width),
-                               module, format_size(peak.live_bytes), workspace));
+  document.field("peak",
+                 fmt::format("{} has {} of live activations{} at {}{}", owner, format_size(peak.live_bytes), workspace,
+                             shorten(peak.node, room.name_width), module),
+                 Tone::kPlain);
   Table table{{{"live tensor"}, {"dtype and shape"}, {"size", kRight}, {"share", kRight}}};
   for (const LiveTensor& tensor : tensors) {
     const std::optional<double> share = share_of_peak(tensor, peak);
@@ -163,9 +187,9 @@ Cell headroom_cell(Bytes need, int64_t budget) {
 
 void describe_memory(const GraphResult& graph, const Settings& settings, const Room& room, Document& document) {
   document.field("targets", describe_targets(graph, settings, room), Tone::kPlain);
-  if (graph.unread_weight_bytes != Bytes()) {
-    document.field("unread",
-                   format_size(graph.unread_weight_bytes) + " of weights, counted for the whole model and the host",
+  const Bytes unread = graph.unread_weight_bytes;
+  if (!unread.known() || unread.at_least() > graph.weight_bytes.at_least() / kNotableUnreadFraction) {
+    document.field("unread", format_size(unread) + " of weights, counted for the whole model and the host",
                    Tone::kPlain);
   }
   if (settings.calibration != Calibration::kNone) {
@@ -180,6 +204,7 @@ void describe_memory(const GraphResult& graph, const Settings& settings, const R
   for (const SubgraphRow& row : rows.shown) tables.add(row);
   tables.add_whole_model();
   document.table(tables.needs());
+  if (tables.host_is_short()) document.remark("! marks a need that is not within --host-memory");
   if (rows.members_differ) document.remark("a row of several subgraphs shows its largest");
   if (!rows.hidden.empty()) document.remark(describe_hidden(rows.hidden, graph, settings));
   if (const Table* parts = tables.parts()) document.table(*parts);
@@ -215,7 +240,7 @@ void list_subgraphs(const GraphResult& graph, Document& document) {
     list("outputs", subgraph.outputs);
     list("consumed", subgraph.consumed);
     list("nodes", subgraph.nodes);
-    if (subgraph.peak) describe_peak("this subgraph", *subgraph.peak, kAll, {}, document);
+    if (subgraph.peak) describe_peak("it", *subgraph.peak, kAll, {}, document);
   }
 }
 

@@ -17,7 +17,6 @@ struct Room {
   size_t file_rows = kAll;
   size_t subgraph_rows = kAll;
   size_t tensors = kAll;
-  size_t schemas = kAll;
   size_t fallbacks = kAll;
   size_t failures = kAll;
   size_t changes = kAll;
@@ -32,7 +31,6 @@ inline constexpr Room kCommentRoom = {.graphs = 4,
                                       .file_rows = 50,
                                       .subgraph_rows = 16,
                                       .tensors = 5,
-                                      .schemas = 5,
                                       .fallbacks = 20,
                                       .failures = 10,
                                       .changes = 30,
@@ -50,6 +48,7 @@ void describe_inputs(const GraphResult& graph, const Room& room, Document& docum
 // Unmodelled operators, unknowns and notes.
 void describe_caveats(const GraphResult& graph, const Room& room, Document& document);
 void describe_schemas(const GraphResult& graph, const Settings& settings, const Room& room, Document& document);
+void list_schemas(const GraphResult& graph, Document& document);
 // Each graph's summary, or one table for all.
 void describe_graphs(const Report& report, const Room& room, Document& document);
 

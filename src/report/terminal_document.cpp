@@ -39,13 +39,6 @@ void TerminalDocument::entry(std::string_view name, std::string_view place, std:
   last_ = Block::kText;
 }
 
-void TerminalDocument::caption(std::string_view text) {
-  blank_line_if(last_ == Block::kText || last_ == Block::kTable);
-  sink_.print("{:{}}", "", kIndent);
-  write_wrapped(text, kIndent, kIndent, Tone::kPlain);
-  last_ = Block::kCaption;
-}
-
 void TerminalDocument::remark(std::string_view text) {
   sink_.print("{:{}}", "", kIndent);
   write_wrapped(text, kIndent, kIndent, Tone::kDim);

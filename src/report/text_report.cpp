@@ -16,7 +16,6 @@ Room one_screen(const Report& report) {
           .file_rows = report.kernels.empty() ? 20U : 10U,
           .subgraph_rows = is_tight ? 6U : 10U,
           .tensors = is_tight ? 3U : 5U,
-          .schemas = is_tight ? 2U : 4U,
           .fallbacks = report.graphs.empty() ? 8U : 2U,
           .failures = is_shared ? 2U : 3U,
           .changes = 6,
@@ -36,7 +35,9 @@ void describe_results(const Report& report, Detail detail, const Room& summary_r
   for (const GraphResult& graph : report.graphs) {
     describe_inputs(graph, everything, document);
     if (detail == Detail::kSchemas) {
+      document.field("inputs", list_some(graph.signature.inputs, kAll, kAll), Tone::kPlain);
       describe_schemas(graph, report.settings, everything, document);
+      list_schemas(graph, document);
       continue;
     }
     describe_memory(graph, report.settings, everything, document);

@@ -7,6 +7,7 @@
 #include "fxfit/report/markdown_report.h"
 #include "fxfit/report/table.h"
 #include "fxfit/report/text_report.h"
+#include "fxfit/report/verdict.h"
 #include "sample_reports.h"
 
 namespace fxfit::test {
@@ -97,7 +98,7 @@ TEST(Summary, NamesTheTensorsAtAPeakThatDoesNotFit) {
   add_subgraph(report, "layers.0", Bytes(4 * kGiB)).peak =
       std::make_shared<Peak>(Peak{"linear_7", "aten.linear", "lm_head", Bytes(4 * kGiB), Bytes(), {logits}});
   const std::string text = text_of(report);
-  EXPECT_THAT(text, HasSubstr("peak at linear_7 in lm_head"));
+  EXPECT_THAT(text, HasSubstr("4.00 GiB of live activations at linear_7 in lm_head"));
   EXPECT_THAT(text, ContainsRegex(R"(logits +bfloat16\[2, 8\] +3\.00 GiB +75%)"));
 }
 
@@ -179,6 +180,27 @@ TEST(Junit, FailsOneCaseForEachFailure) {
   EXPECT_THAT(xml, HasSubstr(R"x(name="subgraph 1 (b)"><failure message="too large">)x"));
   EXPECT_THAT(xml, HasSubstr(R"(name="host"><failure message="no room">)"));
   EXPECT_THAT(xml, ContainsRegex("kernel twin\"><system-out>.*kernel twin\"><failure"));
+}
+
+TEST(Junit, FailsEachSubgraphThatOneFailureStandsFor) {
+  Report report = report_for(kGiB);
+  report.graphs.front().program = "encoder";
+  add_subgraph(report, "a", Bytes::unknown());
+  add_subgraph(report, "b", Bytes::unknown());
+  judge(report);
+  EXPECT_THAT(junit_of(report), HasSubstr(R"(name="fxfit" tests="2" failures="2")"));
+}
+
+TEST(Summary, FoldsOptimalCutsAndSaysWhoTakesThem) {
+  Report report = report_for(kGiB);
+  add_subgraph(report, "a", Bytes(1));
+  StringPool& names = report.graphs.front().strings;
+  const auto piece = [&](int64_t targets, const char* first, const char* last) {
+    return OptimalSubgraph{targets, names.add(first), names.add(last), Bytes(targets)};
+  };
+  report.graphs.front().optimal_cuts = OptimalCuts{{piece(2, "a", "b"), piece(2, "c", "d"), piece(1, "e", "e")}};
+  EXPECT_THAT(text_of(report),
+              ContainsRegex("takes[ \n]+only[ \n]+even[ \n]+cuts.*0-1 +2 +a +d +2 B\n +2 +1 +e +e +1 B"));
 }
 
 TEST(Junit, SkipsAFallbackThatIsAllowed) {
