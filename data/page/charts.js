@@ -27,8 +27,10 @@ function drawLimit({ ctx, chartArea, scales }, { bytes, label }) {
   const text = `${label} ${formatSize(bytes)}${isAbove ? ", above this chart \u2191" : ""}`;
   ctx.save();
   Object.assign(ctx, { font: "600 12px system-ui, sans-serif", textAlign: "right", textBaseline: "bottom" });
-  Object.assign(ctx, { fillStyle: colour("bad"), strokeStyle: colour("card"), lineWidth: 4, lineJoin: "round" });
-  ctx.strokeText(text, chartArea.right - 4, y - 3);
+  const width = ctx.measureText(text).width + 8;
+  ctx.fillStyle = colour("card");
+  ctx.fillRect(chartArea.right - width, y - 17, width, 15);
+  ctx.fillStyle = colour("bad");
   ctx.fillText(text, chartArea.right - 4, y - 3);
   ctx.restore();
 }

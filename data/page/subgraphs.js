@@ -55,6 +55,6 @@ function subgraphSection({ partition: { subgraphs } }, settings) {
   const largestFirst = [...subgraphs].sort((a, b) => need(b) - need(a));
   table.show(largestFirst).choose(largestFirst[0]);
   const run = Math.ceil(subgraphs.length / MOST_BARS);
-  const hint = `${run > 1 ? `Each bar is the largest of ${run} subgraphs in a row. ` : ""}The table has the largest first.`;
+  const hint = `${run > 1 ? `Each bar is the largest of ${run} subgraphs in a row. ` : ""}The table starts with the largest.`;
   return section("subgraphs", "What each subgraph needs", element("p", { className: "faint" }, hint), chart.element, table.element, caption);
 }

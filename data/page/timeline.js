@@ -2,9 +2,21 @@ const MOST_POINTS = 500;
 const FEWEST_STEPS_IN_VIEW = 16;
 const NARROWEST_CUT_PIXELS = 4;
 
+function unpackTimeline({ steps, tensors, texts }) {
+  return {
+    steps: steps.map(([node, op, module, subgraph, live, workspace, unknown]) => {
+      return { node: texts[node], op: texts[op], module: texts[module], subgraph, live, workspace, unknown };
+    }),
+    tensors: tensors.map(([name, module, type, bytes, first, last]) => {
+      return { name: texts[name], module: texts[module], type: texts[type], bytes, first, last };
+    }),
+  };
+}
+
 // Live memory over program order, and the tensors at a chosen step.
 class TimelineView {
-  constructor(graph, { steps, tensors }, settings) {
+  constructor(graph, timeline, settings) {
+    const { steps, tensors } = unpackTimeline(timeline);
     Object.assign(this, { graph, steps, tensors, settings, first: 0, end: steps.length, chosen: 0 });
     // Stray nodes can belong to an early subgraph, so a cut is where a later one first appears.
     let reached = 0;

@@ -25,7 +25,7 @@ function formatSize(bytes) {
   if (bytes === null) return "unknown";
   const power = unitPower(bytes);
   const scaled = bytes / 1024 ** power;
-  return `${scaled.toFixed(power === 0 ? 0 : Math.abs(scaled) < 100 ? 2 : 1)} ${UNITS[power]}`;
+  return `${power > 0 && Math.abs(scaled) < 100 ? scaled.toFixed(2) : Math.round(scaled * 10) / 10} ${UNITS[power]}`;
 }
 
 // A figure of the report, or its lower bound where it is unknown.

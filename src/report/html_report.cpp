@@ -1,6 +1,9 @@
 #include "fxfit/report/html_report.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_replace.h>
+
+#include <deque>
 
 #include "fxfit/core/embedded.h"
 #include "fxfit/report/json_report.h"
@@ -11,26 +14,32 @@ namespace {
 
 constexpr auto kInline = JsonWriter::Layout::kInline;
 
+// Rows of numbers, in which a text is its index in `texts`: with every expert unrolled there are 100,000 steps.
+// timeline.js names the columns.
 void write_timeline(const GraphResult& graph, const Timeline& timeline, JsonWriter& json) {
+  std::deque<std::string> texts;
+  absl::flat_hash_map<std::string_view, int64_t> indices;
+  const auto text = [&](std::string_view content) {
+    if (!indices.contains(content)) indices.emplace(texts.emplace_back(content), std::ssize(indices));
+    return indices.at(content);
+  };
+  const auto write_row = [&](std::initializer_list<std::optional<int64_t>> row) {
+    json.array(row, [&](std::optional<int64_t> number) { json.value(number); });
+  };
   const auto write_step = [&](const TimelineStep& step) {
-    json.member("node", graph.strings[step.node]);
-    json.member("op", graph.strings[step.op]);
-    json.member("module", graph.strings[step.module]);
-    json.member("subgraph", step.subgraph);
-    json.member("live", step.live_bytes.at_least());
-    json.member("workspace", step.workspace_bytes.at_least());
-    if (!(step.live_bytes + step.workspace_bytes).known()) json.member("unknown", true);
+    write_row({text(graph.strings[step.node]), text(graph.strings[step.op]), text(graph.strings[step.module]),
+               step.subgraph, step.live_bytes.at_least(), step.workspace_bytes.at_least(),
+               step.live_bytes.known() && step.workspace_bytes.known() ? 0 : 1});
   };
-  json.key("steps").objects(timeline.steps, write_step, kInline);
+  json.key("steps").array(timeline.steps, write_step, kInline);
   const auto write_tensor = [&](const TimelineTensor& entry) {
-    json.member("name", entry.tensor.name);
-    json.member("module", entry.tensor.module);
-    json.member("type", describe_tensor_type(entry.tensor));
-    json.member("bytes", entry.tensor.bytes);
-    json.member("first", entry.first_step);
-    json.member("last", entry.last_step);
+    const LiveTensor& tensor = entry.tensor;
+    write_row({text(tensor.name), text(tensor.module), text(describe_tensor_type(tensor)), tensor.bytes.exact(),
+               entry.first_step, entry.last_step});
   };
-  json.key("tensors").objects(timeline.tensors, write_tensor, kInline);
+  json.key("tensors").array(timeline.tensors, write_tensor, kInline);
+  json.key("texts").array(
+      texts, [&](const std::string& content) { json.value(content); }, kInline);
 }
 
 // What the page shows beyond the JSON report. Only the page's own scripts read it.
