@@ -1,0 +1,98 @@
+"""Text, JSON, JUnit and Markdown say the same, and keep names as text."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+from hostile import HOSTILE_NAMES, hostile_inputs
+
+MODEL = "data/examples/tiny-llama.pt2"
+KERNELS = "data/examples/kernels.json"
+GATES = ["--device-memory", "1MiB", "--fail-on-fallback"]
+
+
+def assert_inert(text):
+    assert all(character == "\n" or character.isprintable() for character in text), ascii(text)
+
+
+def assert_plain_markdown(markdown):
+    assert_inert(markdown)
+    assert set(re.findall(r"<[^>]*>?", markdown)) <= {"<b>", "</b>"}
+    unescaped = re.sub(r"\\.", "", markdown)
+    assert not {"`", "[", "]"} & set(unescaped)
+    assert "@someone" not in markdown
+    for table in re.findall(r"(?:^\|.*\n)+", unescaped, flags=re.MULTILINE):
+        titles, *rows = table.splitlines()
+        assert max(row.count("|") for row in rows) == titles.count("|")
+
+
+@pytest.mark.parametrize("command", ["check", "partition", "schemas", "kernels"])
+def test_names_stay_text_on_a_terminal(fxfit, tmp_path, command):
+    graph, kernels, *targets = hostile_inputs(tmp_path)
+    inputs = {"check": [graph, kernels, *targets], "kernels": [kernels]}.get(command, [graph, *targets])
+    done = fxfit(command, *inputs, *GATES, code=1)
+    assert HOSTILE_NAMES[0] in done.stdout
+    assert "\nPASS" not in done.stdout
+    assert_inert(done.stdout + done.stderr)
+
+
+def test_names_stay_text_in_json_junit_and_markdown(fxfit, tmp_path):
+    junit, markdown = tmp_path / "junit.xml", tmp_path / "summary.md"
+    done = fxfit("check", *hostile_inputs(tmp_path), *GATES, "--json", "--junit", junit, "--markdown", markdown, code=1)
+    assert_inert(done.stdout)
+    assert [kernel["name"] for kernel in json.loads(done.stdout)["kernels"]] == HOSTILE_NAMES
+
+    assert_inert(junit.read_text())
+    names = [case.get("name") for case in ElementTree.parse(junit).iter("testcase")]
+    assert {f"kernel {HOSTILE_NAMES[0]}", f"kernel {HOSTILE_NAMES[2]}"} <= set(names)
+
+    assert r"&lt;script&gt;alert(1)&lt;/script&gt;\]\]&gt;\|x" in markdown.read_text()
+    assert_plain_markdown(markdown.read_text())
+
+
+def test_names_stay_text_in_a_diff(fxfit, tmp_path):
+    old, new, markdown = tmp_path / "old.json", tmp_path / "new.json", tmp_path / "diff.md"
+    for report, size in ((old, 1), (new, 1 << 20)):
+        report.write_text(fxfit("check", *hostile_inputs(tmp_path, size), "--json").stdout)
+    done = fxfit("diff", old, new, "--max-growth", "5%", "--markdown", markdown, code=1)
+    assert HOSTILE_NAMES[0] in done.stdout
+    assert_inert(done.stdout + done.stderr + fxfit("diff", old, new, "--json").stdout)
+    assert_plain_markdown(markdown.read_text())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "verdict"),
+    [
+        ([], "unjudged"),
+        (["--device", "ascend-910b3"], "pass"),
+        (["--device", "ascend-910b3", "--residency", "whole"], "pass"),
+        (["--device", "ascend-910b3", "--fail-on-fallback"], "fail"),
+        (["--device", "ascend-910b3", "tests/fixtures/nonzero.pt2"], "fail"),
+        (["--device-memory", "1KiB"], "fail"),
+        (["--device-memory", "1KiB", "--residency", "whole"], "fail"),
+        (["--host-memory", "1TiB"], "pass"),
+        (["--host-memory", "1KiB"], "fail"),
+    ],
+)
+def test_every_rendering_gives_the_verdict(fxfit, tmp_path, arguments, verdict):
+    junit, markdown = tmp_path / "junit.xml", tmp_path / "summary.md"
+    command = ["check", MODEL, KERNELS, *arguments]
+    code = int(verdict == "fail")
+    report = fxfit.json(*command, "--junit", junit, "--markdown", markdown, code=code)
+    assert report["verdict"] == verdict
+    lines = fxfit(*command, code=code).stdout.splitlines()
+    assert lines[-1].startswith(f"{verdict.upper()}: ")
+    assert len(lines) <= 50
+    assert markdown.read_text().startswith(f"## fxfit: {verdict.upper()}\n")
+
+    suites = ElementTree.parse(junit).getroot()
+    failures = [failure.get("message") for failure in suites.iter("failure")]
+    assert bool(failures) == (verdict == "fail")
+    assert {failure["message"] for failure in report["failures"]} <= set(failures)
+    for counted in (suites, *suites):
+        for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
+            assert int(counted.get(attribute)) == len(list(counted.iter(tag)))
+    kinds = [case.get("name").split()[0] for case in suites.iter("testcase")]
+    assert kinds.count("subgraph") == sum(len(graph["partition"]["subgraphs"]) for graph in report["graphs"])
+    assert kinds.count("kernel") == len(report["kernels"])
