@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fxfit/analysis/plan.h"
+
+// A plan as commands to paste and as sentences, for both of its renderings.
+namespace fxfit {
+
+// What follows `fxfit` to confirm the plan.
+std::vector<std::string> check_arguments(const Plan& plan, const std::string& path);
+// The same, quoted for a POSIX shell.
+std::string check_command(const Plan& plan, const std::string& path);
+
+// Lines of Python, with llm-compressor's own names.
+std::vector<std::string> llm_compressor_lines(const Plan& plan);
+
+std::optional<int64_t> maximized_value(const PlanResult& result);
+
+// Why nothing fits, and what would do.
+std::string why_nothing_fits(const PlanResult& result);
+
+}  // namespace fxfit
