@@ -47,18 +47,6 @@ std::string_view take_digits(std::string_view& text) {
   return digits;
 }
 
-std::string format_scaled(int64_t bytes, int decimals) {
-  const double magnitude = std::abs(static_cast<double>(bytes));
-  const Unit* unit = &kBinaryUnits.front();
-  for (const Unit& larger_unit : kBinaryUnits) {
-    if (magnitude >= static_cast<double>(larger_unit.bytes)) unit = &larger_unit;
-  }
-  if (unit->bytes == 1) return fmt::format("{} B", bytes);
-  const double scaled = static_cast<double>(bytes) / static_cast<double>(unit->bytes);
-  if (std::abs(scaled) < 100) return fmt::format("{:.{}f} {}", scaled, decimals, unit->name);
-  return fmt::format("{} {}", std::round(scaled * 10) / 10, unit->name);
-}
-
 }  // namespace
 
 int64_t parse_size(std::string_view text) {
@@ -97,9 +85,17 @@ double parse_real(std::string_view text) {
   return value;
 }
 
-std::string format_size(int64_t bytes) { return format_scaled(bytes, 2); }
-
-std::string format_rough_size(int64_t bytes) { return format_scaled(bytes, 1); }
+std::string format_size(int64_t bytes) {
+  const double magnitude = std::abs(static_cast<double>(bytes));
+  const Unit* unit = &kBinaryUnits.front();
+  for (const Unit& larger_unit : kBinaryUnits) {
+    if (magnitude >= static_cast<double>(larger_unit.bytes)) unit = &larger_unit;
+  }
+  if (unit->bytes == 1) return fmt::format("{} B", bytes);
+  const double scaled = static_cast<double>(bytes) / static_cast<double>(unit->bytes);
+  if (std::abs(scaled) < 100) return fmt::format("{:.2f} {}", scaled, unit->name);
+  return fmt::format("{} {}", std::round(scaled * 10) / 10, unit->name);
+}
 
 std::string format_size(Bytes bytes) {
   if (bytes.known()) return format_size(bytes.at_least());

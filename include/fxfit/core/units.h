@@ -21,8 +21,6 @@ double parse_real(std::string_view text);
 std::string format_size(int64_t bytes);
 // As above, or "unknown", or "at least 3.00 GiB".
 std::string format_size(Bytes bytes);
-// "4.7 TiB".
-std::string format_rough_size(int64_t bytes);
 // "96,167,264,256".
 std::string format_count(int64_t count);
 // "1 kernel", "5,000 kernels".
