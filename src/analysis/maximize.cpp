@@ -16,7 +16,9 @@ class Maximizer {
   Maximizer(const Graph& graph, const Settings& settings, Quantity quantity)
       : settings_(settings), quantity_(quantity), trials_(graph, settings), trial_(trials_.as_given()) {
     const Graph& split = trials_.graph();
-    order_ = pipeline_order(split, select_targets(split, trial_->sizes, settings.targets).modules);
+    Targets targets = select_targets(split, trial_->sizes, settings.targets);
+    patterns_ = std::move(targets.patterns);
+    order_ = pipeline_order(split, targets.modules);
     program_ = program_order(split);
     if (quantity == Quantity::kSamples) {
       if (settings.calibration == Calibration::kNone) fail("--maximize samples needs --calibration");
@@ -26,7 +28,8 @@ class Maximizer {
     if (symbol_) return;
     const std::optional<int64_t> size = quantity == Quantity::kBatch ? trial_->batch : trial_->sequence;
     if (!size) fail("--maximize {}: the first input has no such dimension", spelling(quantity));
-    fail("--maximize {}: that dimension is static, fixed at {}; export again with it dynamic", spelling(quantity), *size);
+    fail("--maximize {}: that dimension is static, fixed at {}; export again with it dynamic", spelling(quantity),
+         *size);
   }
 
   PlanResult run(KeptChoices keeps) {
@@ -39,6 +42,7 @@ class Maximizer {
     }
     move_to(value);
     Plan plan = trial_->measure(trial_->costs.pipeline(order_), trial_->settings);
+    plan.settings.targets = patterns_;
     if (settings_.residency == Residency::kWhole) plan.device_bytes = whole_model().device.total();
     PlanResult result = trials_.conclude(std::move(plan), start.has_value(), keeps);
     result.maximized = quantity_;
@@ -96,6 +100,7 @@ class Maximizer {
   PlanTrials trials_;
   std::unique_ptr<Trial> trial_;
   SymbolId symbol_;  // None for the samples.
+  std::vector<std::string> patterns_;
   RunOrder order_;
   RunOrder program_;
   size_t suspect_ = SIZE_MAX;

@@ -30,7 +30,10 @@ struct Found {
 class Planner {
  public:
   Planner(const Graph& graph, const Settings& settings, KeptChoices keeps)
-      : settings_(settings), keeps_(keeps), trials_(graph, settings), batch_symbol_(trials_.symbol_of(kBatchDimension)) {}
+      : settings_(settings),
+        keeps_(keeps),
+        trials_(graph, settings),
+        batch_symbol_(trials_.symbol_of(kBatchDimension)) {}
 
   PlanResult plan() {
     // The smallest batch leaves the most room for what matters more.
@@ -50,11 +53,13 @@ class Planner {
  private:
   void list_choices(const Trial& trial) {
     if (!settings_.targets.empty()) return choices_.push_back({settings_.targets});
-    for (auto& patterns : target_choices(trials_.graph(), trial.sizes)) choices_.push_back({std::move(patterns)});
+    for (auto& patterns : target_choices(trials_.graph(), trial.sizes, settings_.calibration))
+      choices_.push_back({std::move(patterns)});
   }
 
   [[nodiscard]] std::vector<bool> offloading_choices() const {
-    const bool has_hessians = settings_.calibration == Calibration::kGptq || settings_.calibration == Calibration::kSparseGpt;
+    const bool has_hessians =
+        settings_.calibration == Calibration::kGptq || settings_.calibration == Calibration::kSparseGpt;
     return keeps_.offloading || !has_hessians ? std::vector{settings_.offload_hessians} : std::vector{false, true};
   }
 
@@ -66,7 +71,8 @@ class Planner {
 
   Pipeline pipeline_of(Choice& choice, const Trial& trial) {
     const Graph& graph = trials_.graph();
-    if (!choice.order) choice.order = pipeline_order(graph, select_targets(graph, trial.sizes, choice.patterns).modules);
+    if (!choice.order)
+      choice.order = pipeline_order(graph, select_targets(graph, trial.sizes, choice.patterns).modules);
     return trial.costs.pipeline(*choice.order);
   }
 
@@ -152,7 +158,8 @@ class Planner {
       for (bool offloads : offloading_choices()) {
         Plan plan = trial.measure(pipeline, candidate(trial, choice, offloads));
         const bool is_finer = best && plan.settings.targets != best->settings.targets;
-        if (!best || distance(plan) < distance(*best) || (is_finer && distance(plan) == distance(*best))) best = std::move(plan);
+        if (!best || distance(plan) < distance(*best) || (is_finer && distance(plan) == distance(*best)))
+          best = std::move(plan);
       }
     }
     return *best;
@@ -168,12 +175,14 @@ class Planner {
     if (keeps_.targets_per_subgraph) result.notes.emplace_back("--targets-per-subgraph was given, so it is kept");
     if (keeps_.offloading) result.notes.emplace_back("--offload-hessians was given, so it is kept");
     if (calibrates && batch_symbol_ && plan.sequence && settings_.shapes.empty() && settings_.dims.empty()) {
-      result.warnings.push_back(fmt::format("the sequence length is the traced {}; give your own with --shape", *plan.sequence));
+      result.warnings.push_back(
+          fmt::format("the sequence length is the traced {}; give your own with --shape", *plan.sequence));
     }
     const int64_t host = plan.host_bytes.at_least();
     const bool is_large = host > kLargeHostBytes && host / 2 > result.checked.whole_model.device.weights.at_least();
     if (result.fits && is_large && !settings_.host_memory_bytes) {
-      result.warnings.push_back(fmt::format("this plan needs about {} on the host; give --host-memory to plan within yours", format_rough_size(host)));
+      result.warnings.push_back(fmt::format(
+          "this plan needs about {} on the host; give --host-memory to plan within yours", format_size(host)));
     }
     return result;
   }

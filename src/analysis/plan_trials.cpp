@@ -39,7 +39,8 @@ bool Trial::fits(const Pipeline& pipeline, const Settings& candidate, size_t& su
   for (size_t offset = 0; offset < cuts.size(); ++offset) {
     const Subgraph subgraph = cuts[(start + offset) % cuts.size()];
     if (costs.fits(pipeline, subgraph.positions, candidate)) continue;
-    if (offset > 0) suspect = subgraph.targets.empty() ? SIZE_MAX : subgraph.targets.begin + subgraph.targets.size() / 2;
+    if (offset > 0)
+      suspect = subgraph.targets.empty() ? SIZE_MAX : subgraph.targets.begin + subgraph.targets.size() / 2;
     return false;
   }
   return true;
@@ -47,7 +48,8 @@ bool Trial::fits(const Pipeline& pipeline, const Settings& candidate, size_t& su
 
 Plan Trial::measure(const Pipeline& pipeline, const Settings& candidate) {
   const EvenCuts cuts(pipeline.order, candidate.targets_per_subgraph);
-  Plan plan{.settings = candidate, .batch = batch, .sequence = sequence, .subgraphs = static_cast<int64_t>(cuts.size())};
+  Plan plan{
+      .settings = candidate, .batch = batch, .sequence = sequence, .subgraphs = static_cast<int64_t>(cuts.size())};
   for (size_t index = 0; index < cuts.size(); ++index) {
     SubgraphResult subgraph;
     costs.measure(pipeline, cuts[index].positions, candidate, subgraph);
@@ -89,7 +91,8 @@ std::unique_ptr<Trial> PlanTrials::with(SymbolId symbol, int64_t value) const {
   const ValueId input = batch_input(graph_);
   std::vector<SymbolId> in_shape;
   if (const BoundTensor* tensor = trial->sizes.tensor(input)) {
-    const auto position = std::find(graph_.user_inputs.begin(), graph_.user_inputs.end(), input) - graph_.user_inputs.begin();
+    const auto position =
+        std::find(graph_.user_inputs.begin(), graph_.user_inputs.end(), input) - graph_.user_inputs.begin();
     settings.shapes.push_back({input_names_[static_cast<size_t>(position)], tensor->sizes});
     in_shape = symbols_in(graph_.expressions, input_sizes(graph_));
   }

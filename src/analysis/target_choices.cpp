@@ -43,7 +43,7 @@ void list_modules(const Graph& graph, CallId call, std::vector<ModuleId>& module
 
 }  // namespace
 
-std::vector<Patterns> target_choices(const Graph& graph, const BoundSizes& sizes) {
+std::vector<Patterns> target_choices(const Graph& graph, const BoundSizes& sizes, Calibration method) {
   const std::optional<std::string> layer_class = default_target(graph, sizes);
   const auto is_layer = [&](ModuleId module) {
     return layer_class ? class_of(graph, module) == *layer_class : is_numbered_child(graph.path_of(module));
@@ -73,11 +73,14 @@ std::vector<Patterns> target_choices(const Graph& graph, const BoundSizes& sizes
     if (is_expert_module(graph, path.back())) add_once(experts, class_of(graph, path.back()));
   }
   if (!experts.empty()) experts.insert(experts.begin(), attention.begin(), attention.end());
+  // AWQ hooks the module that holds a group of Linears, so that module must stay in one piece.
+  if (method == Calibration::kAwq) experts = linears = {};
 
   std::vector<Patterns> choices;
   if (!layer_class) choices.emplace_back();
   for (Patterns* patterns : {&layers, &halves, &experts, &linears}) {
-    if (!patterns->empty() && std::find(choices.begin(), choices.end(), *patterns) == choices.end()) choices.push_back(*patterns);
+    if (!patterns->empty() && std::find(choices.begin(), choices.end(), *patterns) == choices.end())
+      choices.push_back(*patterns);
   }
   return choices;
 }

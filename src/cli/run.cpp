@@ -21,6 +21,7 @@ Outcome run_command(const Options& options) {
     case Command::kDevices:
       write_to_stdout(options.json ? write_devices_json : write_devices_text);
       return Outcome::kPassed;
+    case Command::kPlan: return run_plan(options, log);
     case Command::kDiff: return run_diff(options, log);
     default: return run_check(options, log);
   }

@@ -37,6 +37,11 @@ class GraphWriter {
     json_.key("partition").object([&] { write_partition(); });
   }
 
+  void write_optimal_cuts_member() {
+    json_.key("optimal_cuts");
+    graph_.optimal_cuts ? json_.object([&] { write_optimal_cuts(*graph_.optimal_cuts); }) : json_.value(nullptr);
+  }
+
  private:
   // An unknown figure is null, with its lower bound beside it.
   void figure(std::string_view name, Bytes bytes) {
@@ -78,8 +83,7 @@ class GraphWriter {
       json_.member("index", index++);
       write_subgraph(subgraph);
     });
-    json_.key("optimal_cuts");
-    graph_.optimal_cuts ? json_.object([&] { write_optimal_cuts(*graph_.optimal_cuts); }) : json_.value(nullptr);
+    write_optimal_cuts_member();
   }
 
   void write_subgraph(const SubgraphResult& subgraph) {
@@ -155,6 +159,10 @@ class GraphWriter {
 
 void write_graph_members(const GraphResult& graph, const Settings& settings, JsonWriter& json) {
   GraphWriter(graph, settings, json).write_members();
+}
+
+void write_optimal_cuts_member(const GraphResult& graph, const Settings& settings, JsonWriter& json) {
+  GraphWriter(graph, settings, json).write_optimal_cuts_member();
 }
 
 }  // namespace fxfit

@@ -137,21 +137,6 @@ Table optimal_cut_table(const OptimalCuts& cuts, const GraphResult& graph, const
   return table;
 }
 
-void describe_optimal_cuts(const OptimalCuts& cuts, const GraphResult& graph, const Room& room, Document& document) {
-  if (cuts.subgraphs.empty()) return document.field("optimal", "no cuts between these targets fit", Tone::kWarning);
-  document.field(
-      "optimal",
-      fmt::format("{} with {} across the cuts, against {} with {} for even cuts; llm-compressor takes only even cuts",
-                  format_count(std::ssize(cuts.subgraphs), "subgraph"), format_size(cuts.crossing_bytes),
-                  format_count(cuts.even_subgraphs), format_size(cuts.even_crossing_bytes)),
-      Tone::kPlain);
-  Table table = optimal_cut_table(cuts, graph, room);
-  const bool is_cut = table.rows.size() > room.subgraph_rows;
-  if (is_cut) table.rows.resize(room.subgraph_rows);
-  document.table(table);
-  if (is_cut) document.remark("'fxfit partition' lists the rest");
-}
-
 void describe_peak(std::string_view owner, const Peak& peak, size_t most_tensors, const Room& room,
                    Document& document) {
   const std::span tensors = std::span(peak.largest).first(std::min(peak.largest.size(), most_tensors));
@@ -172,6 +157,21 @@ void describe_peak(std::string_view owner, const Peak& peak, size_t most_tensors
 }
 
 }  // namespace
+
+void describe_optimal_cuts(const OptimalCuts& cuts, const GraphResult& graph, const Room& room, Document& document) {
+  if (cuts.subgraphs.empty()) return document.field("optimal", "no cuts between these targets fit", Tone::kWarning);
+  document.field(
+      "optimal",
+      fmt::format("{} with {} across the cuts, against {} with {} for even cuts; llm-compressor takes only even cuts",
+                  format_count(std::ssize(cuts.subgraphs), "subgraph"), format_size(cuts.crossing_bytes),
+                  format_count(cuts.even_subgraphs), format_size(cuts.even_crossing_bytes)),
+      Tone::kPlain);
+  Table table = optimal_cut_table(cuts, graph, room);
+  const bool is_cut = table.rows.size() > room.subgraph_rows;
+  if (is_cut) table.rows.resize(room.subgraph_rows);
+  document.table(table);
+  if (is_cut) document.remark("'fxfit partition' lists the rest");
+}
 
 std::string size_cell(Bytes bytes) {
   return bytes.known() || bytes.at_least() == 0 ? format_size(bytes) : ">= " + format_size(bytes.at_least());

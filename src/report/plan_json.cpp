@@ -51,7 +51,7 @@ void write_plan_json(const PlanResult& result, Sink& sink) {
     json.member("least_device_memory_bytes", result.least_device_memory);
     json.member_or_null("least_preset", result.least_preset ? result.least_preset->name : "");
     json.member("unmodelled_ops", graph.unmodelled_ops);
-    write_optimal_cuts(graph, json.key("optimal_cuts"));
+    write_optimal_cuts_member(graph, result.plan.settings, json);
     write_settings(result.plan.settings, json.key("settings"));
   });
   json.finish();

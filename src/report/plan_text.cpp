@@ -10,7 +10,8 @@
 namespace fxfit {
 namespace {
 
-constexpr Room kPlanRoom = {.subgraph_rows = 6, .list_items = 4, .name_width = 44, .path_width = 64, .message_width = 480};
+constexpr Room kPlanRoom = {
+    .subgraph_rows = 6, .list_items = 4, .name_width = 44, .path_width = 64, .message_width = 480};
 
 std::string describe_choices(const Plan& plan) {
   const Settings& settings = plan.settings;
@@ -41,7 +42,8 @@ void describe_plan(const Plan& plan, Document& document) {
                        settings.offload_hessians ? ", with Hessians offloaded (slower)" : "");
   }
   document.field("run", run, Tone::kPlain);
-  const std::string reserve = settings.reserve_bytes > 0 ? fmt::format(", with {} reserved", format_size(settings.reserve_bytes)) : "";
+  const std::string reserve =
+      settings.reserve_bytes > 0 ? fmt::format(", with {} reserved", format_size(settings.reserve_bytes)) : "";
   document.field("device", against(plan.device_bytes, settings.device_budget()) + reserve, Tone::kPlain);
   document.field("host", against(plan.host_bytes, settings.host_memory_bytes), Tone::kPlain);
 }
@@ -53,8 +55,10 @@ void write_commands(const Plan& plan, const std::string& path, bool colour, Sink
 
 std::string conclusion(const PlanResult& result) {
   if (!result.fits) return "nothing fits";
-  if (!result.maximized) return fmt::format("the plan fits, and needs {} on the host", format_size(result.plan.host_bytes));
-  const std::string_view noun = result.maximized == Quantity::kSamples ? "number of samples" : spelling(*result.maximized);
+  if (!result.maximized)
+    return fmt::format("the plan fits, and needs {} on the host", format_size(result.plan.host_bytes));
+  const std::string_view noun =
+      result.maximized == Quantity::kSamples ? "number of samples" : spelling(*result.maximized);
   return fmt::format("the largest {} that fits is {}", noun, maximized_value(result).value_or(0));
 }
 

@@ -27,7 +27,8 @@ std::string size_argument(int64_t bytes) {
 
 std::string shell_word(const std::string& word) {
   const auto is_safe = [](char character) {
-    return std::isalnum(static_cast<unsigned char>(character)) != 0 || std::string_view("_-./=:,+").find(character) != std::string_view::npos;
+    return std::isalnum(static_cast<unsigned char>(character)) != 0 ||
+           std::string_view("_-./=:,+").find(character) != std::string_view::npos;
   };
   if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
   std::string quoted = "'";
@@ -39,9 +40,9 @@ std::string shell_word(const std::string& word) {
 std::string python_list(const std::vector<std::string>& texts) { return fmt::format("{}", texts); }
 
 size_t worst_subgraph(const GraphResult& graph, Bytes (*figure)(const SubgraphResult&)) {
-  const auto worst = std::max_element(graph.subgraphs.begin(), graph.subgraphs.end(), [&](const auto& a, const auto& b) {
-    return figure(a).at_least() < figure(b).at_least();
-  });
+  const auto worst =
+      std::max_element(graph.subgraphs.begin(), graph.subgraphs.end(),
+                       [&](const auto& a, const auto& b) { return figure(a).at_least() < figure(b).at_least(); });
   return static_cast<size_t>(worst - graph.subgraphs.begin());
 }
 
@@ -51,7 +52,8 @@ std::string what_would_do(const PlanResult& result) {
   const int64_t least = *result.least_device_memory;
   const std::string typed = size_argument(least < kMebibyte ? least : ceil_div(least, kMebibyte) * kMebibyte);
   return fmt::format(". With its reserve the device needs {} (--device-memory {}); {}", format_size(least), typed,
-                     result.least_preset ? "the smallest preset that would do is " + result.least_preset->name : "no preset has that much");
+                     result.least_preset ? "the smallest preset that would do is " + result.least_preset->name
+                                         : "no preset has that much");
 }
 
 }  // namespace
@@ -64,7 +66,8 @@ std::vector<std::string> check_arguments(const Plan& plan, const std::string& pa
     words.insert(words.end(), {fmt::format("--{}", option), fmt::format("{}", value)});
   };
   if (settings.device && !settings.device->name.empty()) add("device", settings.device->name);
-  if (settings.device && settings.device->name.empty()) add("device-memory", size_argument(settings.device->memory_bytes));
+  if (settings.device && settings.device->name.empty())
+    add("device-memory", size_argument(settings.device->memory_bytes));
   if (settings.reserve_bytes > 0) add("reserve", size_argument(settings.reserve_bytes));
   if (settings.host_memory_bytes) add("host-memory", size_argument(*settings.host_memory_bytes));
   if (settings.residency != defaults.residency) add("residency", spelling(settings.residency));
@@ -98,7 +101,9 @@ std::vector<std::string> llm_compressor_lines(const Plan& plan) {
                                 python_list(settings.ignore), settings.offload_hessians ? "True" : "False"));
   }
   lines.insert(lines.end(), {"oneshot(", "    ...,"});
-  const auto add = [&](std::string_view name, const auto& value) { lines.push_back(fmt::format("    {}={},", name, value)); };
+  const auto add = [&](std::string_view name, const auto& value) {
+    lines.push_back(fmt::format("    {}={},", name, value));
+  };
   if (settings.targets.empty() || settings.residency == Residency::kWhole) {
     add("pipeline", "\"basic\"");
   } else {
@@ -122,7 +127,8 @@ std::string why_nothing_fits(const PlanResult& result) {
   const GraphResult& graph = result.checked;
   const Settings& settings = result.plan.settings;
   if (settings.device && result.plan.device_bytes.fits(*settings.device_budget()) == false) {
-    if (settings.residency == Residency::kWhole) return "the whole model " + whole_model_shortfall(graph, settings) + what_would_do(result);
+    if (settings.residency == Residency::kWhole)
+      return "the whole model " + whole_model_shortfall(graph, settings) + what_would_do(result);
     const size_t index = worst_subgraph(graph, [](const SubgraphResult& subgraph) { return subgraph.device.total(); });
     return fmt::format("the smallest piece that is still too large is {}. It {}{}", subgraph_subject(graph, index),
                        subgraph_shortfall(graph, graph.subgraphs[index], settings), what_would_do(result));

@@ -54,6 +54,7 @@ void describe_graphs(const Report& report, const Room& room, Document& document)
 
 // The cuts and what each subgraph needs.
 void describe_memory(const GraphResult& graph, const Settings& settings, const Room& room, Document& document);
+void describe_optimal_cuts(const OptimalCuts& cuts, const GraphResult& graph, const Room& room, Document& document);
 // The peak that decides the verdict.
 void describe_worst_peak(const GraphResult& graph, const Settings& settings, const Room& room, Document& document);
 // Each subgraph's names and peak.

@@ -38,8 +38,8 @@ struct Plan {
 
 struct PlanResult {
   bool fits = false;
-  Plan plan;            // The best one, or if none fits the one that comes closest.
-  GraphResult checked;  // What `check` finds with the plan's settings.
+  Plan plan;                      // The best one, or if none fits the one that comes closest.
+  GraphResult checked;            // What `check` finds with the plan's settings.
   std::optional<Plan> runner_up;  // One that needs at most half as much of the host.
   std::optional<Quantity> maximized;
   // Where the device is too small: the least memory that would do, its reserve included, and a preset that has it.
