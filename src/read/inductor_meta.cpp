@@ -221,8 +221,9 @@ class PlanReader {
     } else if (const Literal* addends = expression.find("add")) {
       term = {TermOp::kAdd, read_expressions(as_list(*addends, "add"))};
     } else if (const Literal* operands = expression.find("floordiv")) {
-      term = {TermOp::kFloorDiv, read_expressions(as_list(*operands, "floordiv"))};
-      if (term.value != 2) fail("floordiv takes 2 operands, not {}", term.value);
+      const int64_t count = read_expressions(as_list(*operands, "floordiv"));
+      if (count != 2) fail("floordiv takes 2 operands, not {}", count);
+      term = {TermOp::kFloorDiv, count};
     } else if (expression.kind == LiteralKind::kDict && expression.is_true()) {
       fail("{} is no known size expression", describe(*expression.begin()));
     } else {

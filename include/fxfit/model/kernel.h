@@ -29,8 +29,8 @@ struct GroupFeature {
 
 enum class TermOp : uint8_t { kConstant, kAxis, kAdd, kMul, kFloorDiv };
 
-// One step of an expression in postfix order.
-struct SizeTerm {
+// One step of an expression in postfix order. Packed, since these are most of what a kernel holds.
+struct [[gnu::packed]] SizeTerm {
   TermOp op = TermOp::kConstant;
   int64_t value = 0;  // The constant, the axis's index, or the number of operands.
 };
