@@ -51,6 +51,9 @@ fxfit_embed(fxfit_core ${embedded_files} ${FXFIT_CHART_LIBRARY})
 add_executable(fxfit src/main.cpp)
 target_link_libraries(fxfit PRIVATE fxfit_cli)
 
+add_subdirectory(tools/manual)
+include(cmake/Install.cmake)
+
 find_package(GTest QUIET)
 option(FXFIT_TESTS "Build the tests; on if GoogleTest is installed" ${GTest_FOUND})
 if(FXFIT_TESTS)

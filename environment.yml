@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   # Tools
+  - binutils
   - cxx-compiler
   - cmake >=3.25
   - ninja

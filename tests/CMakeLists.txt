@@ -44,5 +44,6 @@ foreach(file IN LISTS e2e_files)
   cmake_path(GET file STEM name)
   add_test(NAME e2e.${name} COMMAND ${FXFIT_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(e2e.${name} PROPERTIES LABELS e2e ENVIRONMENT FXFIT=$<TARGET_FILE:fxfit>)
+  set_tests_properties(e2e.${name} PROPERTIES LABELS e2e ENVIRONMENT
+                       "FXFIT=$<TARGET_FILE:fxfit>;FXFIT_CMAKE=${CMAKE_COMMAND}")
 endforeach()

@@ -1,0 +1,29 @@
+#!/bin/bash
+# Prints the bin folder of a set of conda-forge tools, after installing them if need be: conda_tools.sh torch|tidy
+set -euo pipefail
+
+case ${1:-} in
+  torch) packages=(python=3.13 pytorch-cpu=2.14.1 transformers=5.9 optree jsonschema pytest ruff=0.16 mypy=1.20) ;;
+  # Debian 12's clang-tidy searches the libraries' headers too, which takes four times as long.
+  tidy) packages=(clang-tools=22 clang-22) ;;
+  *) echo "Usage: $0 torch|tidy" >&2 && exit 2 ;;
+esac
+
+if ((EUID == 0)); then prefix=/opt/fxfit-$1; else prefix=${XDG_CACHE_HOME:-$HOME/.cache}/fxfit-$1; fi
+
+is_complete() {
+  for package in "${packages[@]}"; do
+    [[ $package == *=* ]] || package+="=[0-9]"
+    compgen -G "$prefix/conda-meta/${package/=/-}*.json" >/dev/null || return 1
+  done
+}
+
+if ! is_complete; then
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba is not on the PATH. It is needed to install ${packages[*]} into $prefix." >&2
+    exit 2
+  fi
+  echo "Installing ${packages[*]} into $prefix" >&2
+  micromamba create -q -y -p "$prefix" -c conda-forge "${packages[@]}" >&2
+fi
+echo "$prefix/bin"
