@@ -25,6 +25,10 @@ if(NOT Protobuf_FOUND)
   find_package(Protobuf MODULE REQUIRED)
 endif()
 find_package(ONNX REQUIRED)
+if(TARGET ONNX::onnx) # Debian 12's targets have no namespace.
+  add_library(onnx ALIAS ONNX::onnx)
+  add_library(onnx_proto ALIAS ONNX::onnx_proto)
+endif()
 
 # Debian's CMake package for libzip names programs that it does not install.
 find_package(PkgConfig REQUIRED)

@@ -1,6 +1,7 @@
 #include "fxfit/analysis/diff.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <limits>
 #include <set>
