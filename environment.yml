@@ -27,6 +27,7 @@ dependencies:
   # Tests
   - gmock
   - gtest
+  - jq
   - jsonschema
   - pytest
   - python >=3.10

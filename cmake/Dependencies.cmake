@@ -18,6 +18,10 @@ find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
+if(fmt_VERSION VERSION_GREATER_EQUAL 12.2)
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE) # Keeps fmt::format in fmt/core.h.
+endif()
+
 # ONNX's package file uses Protobuf's targets without looking for them.
 # Debian's Protobuf has no package file, and a newer one does not work with CMake's own module.
 find_package(Protobuf CONFIG QUIET)
