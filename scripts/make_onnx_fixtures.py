@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-import onnx
+import onnx  # type: ignore[import-not-found, unused-ignore]
 import torch
 from torch import nn
 
