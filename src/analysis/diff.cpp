@@ -192,6 +192,7 @@ class Differ {
     memory(subject, Figure::kDevice, before.device_bytes, after.device_bytes);
     memory(subject, Figure::kWeights, before.weight_bytes, after.weight_bytes);
     memory(subject, Figure::kActivations, before.peak_activation_bytes, after.peak_activation_bytes);
+    memory(subject, Figure::kHostCache, before.host_cache_bytes, after.host_cache_bytes);
     memory(subject, Figure::kHost, before.host_bytes, after.host_bytes);
   }
 

@@ -43,9 +43,9 @@ std::string Subject::text() const {
 }
 
 std::string_view figure_phrase(Figure figure) {
-  constexpr std::array<std::string_view, 8> kPhrases = {"device need",    "weights",          "activations",
-                                                        "with workspace", "largest subgraph", "host need",
-                                                        "footprint",      "largest"};
+  constexpr std::array<std::string_view, 9> kPhrases = {"device need",    "weights",          "activations",
+                                                        "with workspace", "largest subgraph", "host cache",
+                                                        "host need",      "footprint",        "largest"};
   return kPhrases[static_cast<size_t>(figure)];
 }
 

@@ -92,6 +92,7 @@ StoredSubgraph read_subgraph(Value& object) {
                 {"weight_bytes", into(subgraph.weight_bytes)},
                 {"peak_activation_bytes", into(subgraph.peak_activation_bytes)},
                 {"device_bytes", into(subgraph.device_bytes)},
+                {"host_cache_bytes", into(subgraph.host_cache_bytes)},
                 {"host_bytes", into(subgraph.host_bytes)},
                 {"fits", into(subgraph.fits)},
                 {"host_fits", into(subgraph.host_fits)}});

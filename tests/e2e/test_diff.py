@@ -58,6 +58,11 @@ def test_coarser_cuts_are_growth(fxfit, saved):
     fxfit("diff", saved(*SMALL), saved(*SMALL, "--targets-per-subgraph", "2"), *GATE, code=1)
 
 
+def test_more_samples_are_growth_though_the_weights_dwarf_them(fxfit, saved):
+    old, new = (saved(*SMALL, "--calibration", "gptq", "--samples", samples) for samples in (1, 2))
+    assert "host cache" in fxfit("diff", old, new, *GATE, code=1).stdout
+
+
 def test_a_figure_that_became_unknown_fails(fxfit, saved):
     unknown = saved("tests/fixtures/nonzero.pt2")
     dims = json.loads(unknown.read_text())["graphs"][0]["dims"]

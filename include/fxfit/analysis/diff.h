@@ -44,13 +44,21 @@ enum class Figure : uint8_t {
   kActivations,
   kWithWorkspace,
   kLargestSubgraph,
+  kHostCache,
   kHost,
   kFootprint,
   kLargestFootprint
 };
-constexpr std::array<std::string_view, 8> spellings(Figure) {
-  return {"device_bytes",           "weight_bytes", "peak_activation_bytes", "peak_with_workspace_bytes",
-          "largest_subgraph_bytes", "host_bytes",   "footprint_bytes",       "largest_footprint_bytes"};
+constexpr std::array<std::string_view, 9> spellings(Figure) {
+  return {"device_bytes",
+          "weight_bytes",
+          "peak_activation_bytes",
+          "peak_with_workspace_bytes",
+          "largest_subgraph_bytes",
+          "host_cache_bytes",
+          "host_bytes",
+          "footprint_bytes",
+          "largest_footprint_bytes"};
 }
 // "device need".
 std::string_view figure_phrase(Figure figure);

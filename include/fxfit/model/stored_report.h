@@ -19,6 +19,7 @@ struct StoredSubgraph {
   Bytes weight_bytes;
   Bytes peak_activation_bytes;
   Bytes device_bytes;
+  Bytes host_cache_bytes;
   Bytes host_bytes;
   std::optional<bool> fits;
   std::optional<bool> host_fits;
