@@ -1,0 +1,34 @@
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <cstddef>
+#include <vector>
+
+#include "workload.h"
+
+namespace fxfit::benchmarks {
+
+// Runs once for each workload, as "name/workload".
+struct Case {
+  const char* name;
+  void (*run)(benchmark::State&, const Workload&);
+};
+
+std::vector<Case> phase_cases();
+std::vector<Case> ablation_cases();
+
+// These need no workload: their argument is the number of weights.
+void find_names_by_index(benchmark::State& state);
+void find_names_by_scan(benchmark::State& state);
+
+template <class Work>
+void repeat(benchmark::State& state, size_t items, Work&& work) {
+  for ([[maybe_unused]] auto iteration : state) {
+    auto result = work();
+    benchmark::DoNotOptimize(result);
+  }
+  state.SetItemsProcessed(state.iterations() * static_cast<int64_t>(items));
+}
+
+}  // namespace fxfit::benchmarks

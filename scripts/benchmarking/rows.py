@@ -1,0 +1,204 @@
+"""Each row: what is run against what, and the ratio that it should reach."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarking import inputs, peers
+from benchmarking.sampling import (
+    BenchmarkError,
+    Sample,
+    Side,
+    interleave,
+    output_of,
+    peer_process,
+    run_inner_loop,
+    run_process,
+)
+from benchmarking.tables import Ablation, Footprint, Overhead, Result, Speedup
+
+TARGETS = 100_000
+TARGETS_PER_SUBGRAPH = 300
+KERNELS = 20_000
+FILES = 200
+STARTS_PER_RUN = 30
+
+
+@dataclass(frozen=True)
+class Bench:
+    build: Path
+    scratch: Path
+    runs: int
+    given_export: Path | None
+
+    @property
+    def fxfit(self) -> Path:
+        return self.build / "fxfit"
+
+    @property
+    def report(self) -> Path:
+        return self.scratch / "report.json"
+
+    @property
+    def export(self) -> Path:
+        assert self.given_export is not None
+        return self.given_export
+
+    def tool(self, name: str) -> Path:
+        return self.build / "benchmarks" / name
+
+    def file(self, name: str, make_text: Callable[[], str]) -> Path:
+        path = self.scratch / name
+        if not path.exists():
+            path.write_text(make_text())
+        return path
+
+    def generated(self, generator: Callable[[int], str], count: int) -> Path:
+        return self.file(f"{generator.__name__}-{count}", partial(generator, count))
+
+    def program(self) -> Path:
+        return self.file("program.json", partial(inputs.program_json, self.export))
+
+    def process(self, *command: str | Path) -> Side:
+        return partial(run_process, self.tool("measure_process"), command)
+
+    def check(self, *arguments: str | Path) -> Side:
+        return self.process(self.fxfit, "check", "--json", *arguments)
+
+    def check_with_report(self, *arguments: str | Path) -> tuple[Sample, Any]:
+        sample = run_process(self.tool("measure_process"), [self.fxfit, "check", "--json", *arguments], self.report)
+        return sample, json.loads(self.report.read_text())
+
+    def inner_loop(self, case: str) -> Side:
+        export = [self.export] if case.endswith("/export") else []
+        return partial(run_inner_loop, self.tool("inner_loops"), case, *export)
+
+
+def cut_every(targets: int) -> list[str]:
+    return ["--targets", inputs.TARGET_CLASS, "--targets-per-subgraph", str(targets)]
+
+
+def export_load(bench: Bench) -> Iterator[Result]:
+    with peer_process(peers.export_loading, bench.export) as peer:
+        ours, theirs = interleave(bench.runs, bench.check(bench.export), partial(peer, "torch.export.load"))
+    yield Speedup("`check --json` of the export", "`torch.export.load`", ours, theirs, at_least=200)
+
+
+def export_parse(bench: Bench) -> Iterator[Result]:
+    program = bench.program()
+
+    def bare_parse() -> Sample:
+        return Sample(float(output_of(bench.tool("bare_parse"), program)))
+
+    with peer_process(peers.json_parsing, program) as peer:
+        ours, loads, bare = interleave(bench.runs, bench.check(bench.export), partial(peer, "json.loads"), bare_parse)
+    yield Speedup("`check --json` of the export", "`json.loads` of its program", ours, loads, at_least=3)
+    yield Overhead("`check --json` of the export", "A bare simdjson parse of its program", ours, bare, at_most=1.5)
+    yield Footprint("The export", program, ours)
+
+
+def chain_parse(bench: Bench) -> Iterator[Result]:
+    chain = bench.generated(inputs.chain, TARGETS)
+    jobs = ("json.loads", "json.load")
+    with peer_process(peers.json_parsing, chain) as peer:
+        check = bench.check(chain, *cut_every(TARGETS_PER_SUBGRAPH))
+        ours, *others = interleave(bench.runs, check, *(partial(peer, job) for job in jobs))
+    for job, theirs in zip(jobs, others, strict=True):
+        yield Speedup("`check --json` of the chain", f"`{job}`", ours, theirs, at_least=5)
+
+
+def partition(bench: Bench) -> Iterator[Result]:
+    chain = bench.generated(inputs.chain, TARGETS)
+
+    def phase() -> Sample:
+        sample, report = bench.check_with_report(chain, *cut_every(TARGETS_PER_SUBGRAPH))
+        targets_in_each = [len(subgraph["targets"]) for subgraph in report["graphs"][0]["partition"]["subgraphs"]]
+        return replace(sample, seconds=report["timings_ms"]["partition"] / 1e3, answer=targets_in_each)
+
+    phase()
+    cuts = bench.file("cuts.json", bench.report.read_text)
+    with peer_process(peers.splitting, chain, cuts) as peer:
+        ours, theirs = interleave(bench.runs, phase, partial(peer, "split_module"))
+    yield Speedup("The partition phase of the chain", "`split_module`", ours, theirs, at_least=300)
+
+
+def calls(bench: Bench) -> Iterator[Result]:
+    with peer_process(peers.call_handling, bench.export) as peer:
+        ours, theirs = interleave(bench.runs, bench.inner_loop("schema_keys/export"), partial(peer, "OpSchema"))
+        yield Speedup("Schema keys of the export's calls", "DTensor's `OpSchema`", ours, theirs, at_least=30)
+
+        targets = {"arg_tree_leaves": 20, "optree.tree_leaves": 5}
+        walk = bench.inner_loop("argument_walk/export")
+        ours, *others = interleave(bench.runs, walk, *(partial(peer, job) for job in targets))
+        for (job, target), theirs in zip(targets.items(), others, strict=True):
+            yield Speedup("Walking those calls' arguments", f"`{job}`", ours, theirs, at_least=target)
+
+
+def jobs(bench: Bench) -> Iterator[Result]:
+    folder = bench.scratch / "exports"
+    folder.mkdir()
+    for index in range(FILES):
+        shutil.copy(inputs.SMALL_EXPORT, folder / f"{index}.pt2")
+
+    def with_jobs(count: int) -> Sample:
+        sample, report = bench.check_with_report(folder, "--jobs", str(count))
+        return replace(sample, answer=report["graphs"])
+
+    two, one = interleave(bench.runs, partial(with_jobs, 2), partial(with_jobs, 1))
+    yield Speedup(f"{FILES} small exports with two jobs", "One job", two, one, at_least=1.7)
+
+
+def scaling(
+    work: str, generator: Callable[[int], str], count: int, options: list[str], bench: Bench
+) -> Iterator[Result]:
+    large, small = (bench.generated(generator, size) for size in (count, count // 10))
+    ours, base = interleave(bench.runs, bench.check(large, *options), bench.check(small, *options))
+    yield Overhead(work.format(count), f"The same with {count // 10:,}", ours, base, at_most=12)
+    yield Footprint(work.format(count), large, ours)
+
+
+def startup(bench: Bench) -> Iterator[Result]:
+    empty = bench.tool("empty_program")
+    loaded = [{line.split()[0] for line in output_of("ldd", program).splitlines()} for program in (bench.fxfit, empty)]
+    if loaded[0] != loaded[1]:
+        raise BenchmarkError(f"only one of fxfit and {empty} loads {', '.join(sorted(loaded[0] ^ loaded[1]))}")
+    ours, base = interleave(bench.runs * STARTS_PER_RUN, bench.process(bench.fxfit, "--version"), bench.process(empty))
+    yield Overhead("`fxfit --version`", "An empty program with the same libraries", ours, base, at_most=1.3)
+
+
+def ablations(bench: Bench) -> Iterator[Result]:
+    weights, layers = "weights:500000", "layers:1000"
+    for idea, against, with_idea, without, workload in (
+        ("A parameter-name index", "A scan for each name", "find_names_by_index", "find_names_by_scan", weights),
+        ("One backward pass", "A nested search", "consumed_by_backward_pass", "consumed_by_nested_search", layers),
+        ("A stored schema key", "Rebuilding it", "schema_keys", "schema_keys_rebuilt", layers),
+        ("One shared leaf", "A spec for each leaf", "specs_with_shared_leaf", "specs_with_separate_leaves", layers),
+        ("A direct argument walk", "Specs and lists", "argument_walk", "specs_with_shared_leaf", layers),
+    ):
+        sides = interleave(bench.runs, *(bench.inner_loop(f"{case}/{workload}") for case in (with_idea, without)))
+        yield Ablation(idea, against, f"`{workload}`", *sides)
+
+
+ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
+    "export-load": export_load,
+    "export-parse": export_parse,
+    "chain-parse": chain_parse,
+    "partition": partition,
+    "calls": calls,
+    "jobs": jobs,
+    "startup": startup,
+    "scale-chain": partial(scaling, "A chain of {:,} targets", inputs.chain, TARGETS, cut_every(TARGETS_PER_SUBGRAPH)),
+    "scale-fan-out": partial(
+        scaling, "A fan-out to {:,} targets", inputs.fan_out, TARGETS, cut_every(TARGETS_PER_SUBGRAPH)
+    ),
+    "scale-subgraphs": partial(scaling, "A chain of {:,} targets, one a subgraph", inputs.chain, TARGETS, cut_every(1)),
+    "scale-kernels": partial(
+        scaling, "A log of {:,} kernels", inputs.kernel_log, KERNELS, ["--device-memory", "64GiB"]
+    ),
+    "ablations": ablations,
+}
+ROWS_THAT_NEED_THE_EXPORT = ("export-load", "export-parse", "calls")
