@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string_view>
 #include <vector>
 
@@ -31,8 +29,8 @@ class ExportTypes {
   StringId named_code(json::Value& code, std::string_view kind, std::span<const std::string_view> names);
 
   GraphBuilder& builder_;
-  absl::flat_hash_map<std::string_view, TypeId> types_by_text_;
-  absl::flat_hash_map<std::string_view, ExprId> expressions_by_text_;
+  ViewMap<TypeId> types_by_text_;
+  ViewMap<ExprId> expressions_by_text_;
 };
 
 }  // namespace fxfit

@@ -1,6 +1,5 @@
 #include "inductor_meta.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <charconv>
@@ -8,11 +7,12 @@
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
+#include "fxfit/core/text_map.h"
 
 namespace fxfit {
 namespace {
 
-using NameSet = absl::flat_hash_set<std::string_view, std::hash<std::string_view>, std::equal_to<>>;
+using NameSet = absl::flat_hash_set<std::string_view, TextHash, std::equal_to<>>;
 
 constexpr Literal kEmptyList{.kind = LiteralKind::kList};
 
@@ -240,7 +240,7 @@ class PlanReader {
   }
 
   GroupPlan plan_;
-  absl::flat_hash_map<std::string_view, AxisId, std::hash<std::string_view>, std::equal_to<>> axes_;
+  ViewMap<AxisId> axes_;
   size_t visible_axes_ = 0;  // Those in axis_names come first, and expressions see no others.
 };
 

@@ -27,8 +27,15 @@ std::string place_in(std::string_view text, size_t offset);
 // Throws Error. A value of the wrong type is reported as "expected <expected>".
 [[noreturn]] void fail_with(simdjson::error_code code, std::string_view expected);
 
+// In place: copying what was only just stored, field by field, stalls the processor on every key.
 template <class T>
-T take(simdjson::simdjson_result<T>&& result, std::string_view expected) {
+[[gnu::always_inline]] inline T& check(simdjson::simdjson_result<T>& result, std::string_view expected) {
+  if (result.error() != simdjson::SUCCESS) fail_with(result.error(), expected);
+  return result.value_unsafe();
+}
+
+template <class T>
+[[gnu::always_inline]] inline T take(simdjson::simdjson_result<T>&& result, std::string_view expected) {
   if (result.error() != simdjson::SUCCESS) fail_with(result.error(), expected);
   return std::move(result).value_unsafe();
 }
@@ -82,7 +89,7 @@ inline Object object(Value& value) { return take(value.get_object(), "an object"
 template <class Visit>
 void for_each_field(Object& members, Visit&& visit) {
   for (auto result : members) {
-    simdjson::ondemand::field field = take(std::move(result), "a key");  // NOLINT(performance-move-const-arg)
+    simdjson::ondemand::field& field = check(result, "a key");
     const auto run = unescaped_run(field.key().raw());
     const std::string_view key = run ? *run : take(field.unescaped_key(), "a key");
     visit(key, field.value());
@@ -107,10 +114,7 @@ void with_field(Value& value, std::string_view wanted, Visit&& visit) {
 template <class Visit>
 void for_each_element(Value& value, Visit&& visit) {
   simdjson::ondemand::array elements = take(value.get_array(), "an array");
-  for (auto result : elements) {
-    Value element = take(std::move(result), "a value");  // NOLINT(performance-move-const-arg)
-    visit(element);
-  }
+  for (auto result : elements) visit(check(result, "a value"));
 }
 
 // One JSON object or array. Errors, the visitor's too, get the line and column at which reading stopped.

@@ -22,20 +22,13 @@ size_t first_comma_outside_brackets(std::string_view text) {
 
 }  // namespace
 
-ModuleIndex::ModuleIndex(GraphBuilder& builder) : builder_(builder), earlier_strings_(builder.graph().strings) {
+ModuleIndex::ModuleIndex(GraphBuilder& builder) : builder_(builder), modules_(builder.graph().strings) {
   const Graph& graph = builder.graph();
-  for (ModuleId id : graph.modules.ids()) modules_[earlier_strings_[graph.modules[id].path]] = id;
+  for (ModuleId id : graph.modules.ids()) modules_.add(graph.modules[id].path, id);
 }
 
 ModuleId ModuleIndex::at_path(std::string_view path) {
-  ModuleId& id = modules_[path];
-  if (!id) id = builder_.graph().modules.add({.path = builder_.graph().strings.add(path)});
-  return id;
-}
-
-ModuleId ModuleIndex::find(std::string_view path) const {
-  const auto found = modules_.find(path);
-  return found == modules_.end() ? ModuleId() : found->second;
+  return modules_.find_or_add(path, [&](StringId added) { return builder_.graph().modules.add({.path = added}); });
 }
 
 CallId ModuleIndex::call_in(std::string_view stack, size_t depth) {

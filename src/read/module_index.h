@@ -1,16 +1,15 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string_view>
 #include <vector>
 
 #include "fxfit/model/graph_builder.h"
 #include "json.h"
+#include "name_index.h"
 
 namespace fxfit {
 
-// A graph's modules by path, and its module calls by stack, while it is read. Keys are views of the input.
+// A graph's modules by path, and its module calls by stack, while it is read.
 class ModuleIndex {
  public:
   // Starts with the modules that the graph already has.
@@ -18,8 +17,7 @@ class ModuleIndex {
 
   // Adds the module if it is new.
   ModuleId at_path(std::string_view path);
-  [[nodiscard]] ModuleId find(std::string_view path) const;
-  void reserve(size_t modules) { modules_.reserve(modules); }
+  [[nodiscard]] ModuleId find(std::string_view path) const { return modules_.find(path); }
 
   // The innermost call of an export's nn_module_stack: "key,path,class" entries joined by ';'.
   CallId call_in(std::string_view stack, size_t depth = 0);
@@ -29,9 +27,8 @@ class ModuleIndex {
 
  private:
   GraphBuilder& builder_;
-  StringPool earlier_strings_;  // A copy, since the graph's own strings move as they grow.
-  absl::flat_hash_map<std::string_view, ModuleId> modules_;
-  absl::flat_hash_map<std::string_view, CallId> calls_;
+  NameIndex<ModuleId> modules_;
+  ViewMap<CallId> calls_;  // By views of the input.
 };
 
 }  // namespace fxfit

@@ -241,7 +241,7 @@ class PlainFxReader {
   // An attribute that "weights" does not list is a constant, of the size that its node gives, if any.
   void resolve_attributes() {
     const std::vector<WeightId> listed = find_weights(graph_, attribute_names_);
-    absl::flat_hash_map<std::string_view, WeightId> unlisted;
+    ViewMap<WeightId> unlisted;
     for (size_t index = 0; index < listed.size(); ++index) {
       Value& value = graph_.values[attribute_values_[index]];
       if (!listed[index] && (value.kind == ValueKind::kScalar || value.kind == ValueKind::kTuple)) continue;

@@ -1,30 +1,25 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string_view>
 
 #include "fxfit/model/graph.h"
+#include "name_index.h"
 
 namespace fxfit {
 
 // The values of one body by name, while it is read. Keys come in any order, so a value exists from its first mention;
-// link_body() finds those that were never defined. Names are views of the input.
+// link_body() finds those that were never defined.
 class ValueScope {
  public:
-  explicit ValueScope(Graph& graph) : graph_(graph) {}
+  explicit ValueScope(Graph& graph) : graph_(graph), values_(graph.strings) {}
 
   ValueId operator[](std::string_view name) {
-    ValueId& id = values_[name];
-    if (!id) id = graph_.values.add({.name = graph_.strings.add(name)});
-    return id;
+    return values_.find_or_add(name, [&](StringId added) { return graph_.values.add({.name = added}); });
   }
-
-  void reserve(size_t values) { values_.reserve(values); }
 
  private:
   Graph& graph_;
-  absl::flat_hash_map<std::string_view, ValueId> values_;
+  NameIndex<ValueId> values_;
 };
 
 }  // namespace fxfit

@@ -19,7 +19,7 @@ WeightId find_owner(Graph& graph, WeightId weight) {
 
 std::vector<WeightId> find_weights(const Graph& graph, std::span<const std::string_view> names) {
   if (names.empty()) return {};
-  absl::flat_hash_map<std::string_view, WeightId> sought;
+  ViewMap<WeightId> sought;
   for (std::string_view name : names) sought[name];
   for (WeightId id : graph.weights.ids()) {
     const auto found = sought.find(graph.strings[graph.weights[id].name]);

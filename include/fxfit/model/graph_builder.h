@@ -2,23 +2,15 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "fxfit/core/text_map.h"
 #include "fxfit/model/graph.h"
 
 namespace fxfit {
-
-// Lets a table keyed by std::string be searched with a view.
-struct TextHash {
-  using is_transparent = void;
-  size_t operator()(std::string_view text) const { return absl::Hash<std::string_view>()(text); }
-};
-template <class T>
-using TextMap = absl::flat_hash_map<std::string, T, TextHash, std::equal_to<>>;
 
 // Adds to a graph, storing equal strings, expressions, types and operators once.
 class GraphBuilder {
