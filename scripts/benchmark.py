@@ -21,7 +21,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--export", type=Path, metavar="PATH", help="a large .pt2 file, as fxfit-export writes")
     parser.add_argument("--build", type=Path, default=Path("build"), metavar="FOLDER", help="default: build")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS, metavar="ROW", help=", ".join(ROWS))
-    parser.add_argument("--runs", type=int, default=7, metavar="N", help="samples of each side; default: 7")
+    parser.add_argument("--runs", type=int, default=5, metavar="N", help="samples of each side; default: 5")
     options = parser.parse_args()
     if options.runs < 2:
         parser.error("--runs must be at least 2, to give a spread")

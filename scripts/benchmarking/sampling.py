@@ -19,7 +19,7 @@ from typing import Any
 WARM_UP_BELOW_SECONDS = 2.0
 # A side that has taken this long stops early, once it has the two samples that a spread needs.
 SIDE_BUDGET_SECONDS = 20.0
-INNER_LOOP_SECONDS = 0.1
+INNER_LOOP_SECONDS = 0.05
 
 
 class BenchmarkError(Exception):
