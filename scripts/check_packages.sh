@@ -43,16 +43,17 @@ try_python_prefix() {
 check_pip() {
   local in_conda=(micromamba run -p "$work/pip-tools")
   "$checkout/scripts/install_packages.sh" build
-  copy_commit_to "$work/source"
+  copy_commit_to "$work/pip-source"
   [[ -d pip-tools ]] || micromamba create -q -y -p "$work/pip-tools" -c conda-forge python=3.10 pip scikit-build-core
   rm -rf wheels venv
 
-  "${in_conda[@]}" python -m pip wheel --no-index --no-build-isolation --wheel-dir wheels ./source
+  "${in_conda[@]}" python -m pip wheel --no-index --no-build-isolation --wheel-dir wheels ./pip-source
   "${in_conda[@]}" python -m venv venv
   venv/bin/python -m pip install --no-index wheels/*.whl
   try_python_prefix "$work/venv"
 
-  "${in_conda[@]}" python -m pip install --no-index --no-build-isolation --force-reinstall "git+file://$work/source"
+  "${in_conda[@]}" python -m pip install --no-index --no-build-isolation --force-reinstall \
+    "git+file://$work/pip-source"
   try_python_prefix "$work/pip-tools"
 }
 
