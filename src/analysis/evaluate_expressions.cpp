@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "fxfit/analysis/bound_sizes.h"
@@ -85,7 +86,7 @@ Result unary(ExprOp op, Number a) {
 }
 
 Result apply(ExprOp op, std::span<const ExprId> operands, const IdVector<ExprId, Result>& results) {
-  if (operands.empty() || !results[operands[0]]) return std::nullopt;
+  if (!results[operands[0]]) return std::nullopt;
   Result result = results[operands[0]];
   if (op == ExprOp::kWhere) return operands.size() == 3 ? results[operands[result->real != 0 ? 1 : 2]] : std::nullopt;
   if (operands.size() == 1) return op <= ExprOp::kOr ? result : unary(op, *result);
@@ -103,6 +104,8 @@ IdVector<ExprId, std::optional<int64_t>> evaluate_expressions(const Expressions&
   IdVector<ExprId, Result> results(expressions.nodes.size());
   IdVector<ExprId, bool> is_traced(expressions.nodes.size(), true);
   IdVector<ExprId, std::optional<int64_t>> integers(expressions.nodes.size());
+  const bool all_traced =
+      std::find(symbols.is_traced.begin(), symbols.is_traced.end(), false) == symbols.is_traced.end();
   for (ExprId id : expressions.nodes.ids()) {
     const Expr& expr = expressions[id];
     Result& result = results[id];
@@ -113,6 +116,8 @@ IdVector<ExprId, std::optional<int64_t>> evaluate_expressions(const Expressions&
     } else if (expr.op == ExprOp::kSymbol) {
       is_traced[id] = symbols.is_traced[expr.symbol];
       if (symbols.values[expr.symbol]) result = Number::of_integer(*symbols.values[expr.symbol]);
+    } else if (expr.operands.empty()) {
+      is_traced[id] = all_traced;  // It could not be read, so it may depend on any symbol.
     } else {
       for (ExprId operand : expressions.operands_of(id)) is_traced[id] = is_traced[id] && is_traced[operand];
       result = apply(expr.op, expressions.operands_of(id), results);
