@@ -49,7 +49,10 @@ std::string printable(std::string_view text) {
 }
 
 std::string excerpt(std::string_view text) {
-  return text.size() <= kExcerptBytes ? std::string(text) : std::string(text.substr(0, kExcerptBytes)) + "...";
+  if (text.size() <= kExcerptBytes) return std::string(text);
+  size_t end = kExcerptBytes;
+  while (end > kExcerptBytes - 3 && (text[end] & 0xC0) == 0x80) --end;  // Not within a UTF-8 character.
+  return std::string(text.substr(0, end)) + "...";
 }
 
 std::string did_you_mean(std::string_view typed, std::span<const std::string_view> candidates) {
