@@ -32,11 +32,12 @@ CostModel::CostModel(const Graph& graph, const BoundSizes& sizes, const Settings
 CostModel::CostModel(const Graph& graph, const BoundSizes& sizes, const Settings& settings, std::vector<Linear> linears)
     : batch_(batch_size(graph, sizes)),
       memory_(graph, sizes, settings.attention, find_output_head(graph, sizes, linears)) {
-  if (settings.calibration != Calibration::kNone) calibration_.emplace(graph, std::move(linears), settings.ignore);
+  if (settings.calibration != Calibration::kNone)
+    calibration_.emplace(graph, memory_.storages(), std::move(linears), settings);
 }
 
 CalibrationCost CostModel::cost_of(const Profile& profile, std::span<const NodeId> nodes, const Settings& settings) {
-  if (calibration_) return calibration_->cost(nodes, profile, memory_.storages(), settings, batch_);
+  if (calibration_) return calibration_->cost(nodes, profile, settings, batch_);
   return {.device = {.weights = profile.weights, .activations = profile.peak_with_workspace}};
 }
 

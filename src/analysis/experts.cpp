@@ -52,11 +52,12 @@ class ExpertSplitter {
     std::vector<TypeId> other_slices;
   };
 
-  // Batch times sequence, since the block itself may be given each token several times.
+  // Batch times sequence, since the block's nodes may see each token several times. A module that is given copies is
+  // the exception: llm-compressor runs each of its experts on all of them.
   ExprId token_count(const FusedBlock& block) {
     std::span<const ExprId> sizes = graph_.sizes_of(graph_.values[block.hidden].type);
     sizes = sizes.first(sizes.size() - 1);
-    if (const ValueId input = batch_input(graph_)) {
+    if (const ValueId input = block.is_given_copies ? ValueId() : batch_input(graph_)) {
       const TypeId type = graph_.values[input].type;
       const bool is_text = graph_.sizes_of(type).size() == (graph_.types[type].dtype.is_floating() ? 3 : 2);
       if (is_text) sizes = graph_.sizes_of(type).first(2);
@@ -90,12 +91,14 @@ class ExpertSplitter {
     results.insert(results.end(), block.results.begin(), block.results.end() - 1);
     add_node(zeros_, block.call, {block.hidden}, results);
     ValueId sum = results.front();
+    std::vector<ValueId> kept = block.routing;
     for (int64_t expert = 0; expert < block.experts; ++expert) {
       const std::string name = fmt::format("{}.{}", path, expert);
       const ValueId contribution = add_expert(block, types, name);
-      const ValueId next =
-          expert + 1 == block.experts ? output : add_value(graph_.strings.add(name + ".sum"), output_type);
-      add_node(accumulate_, block.call, {sum, contribution}, {&next, 1}, block.routing);
+      const bool is_last = expert + 1 == block.experts;
+      const ValueId next = is_last ? output : add_value(graph_.strings.add(name + ".sum"), output_type);
+      add_node(accumulate_, block.call, {sum, contribution}, {&next, 1}, is_last ? kept : block.routing);
+      if (block.is_given_copies) kept.push_back(contribution);  // A view of each is kept, to be joined at the end.
       sum = next;
     }
   }

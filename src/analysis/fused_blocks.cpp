@@ -9,11 +9,27 @@ namespace fxfit {
 namespace {
 
 // A weight reaches its product through a transpose, a cast or a gather, and no long way.
-constexpr int kHopsToWeight = 4;
+constexpr uint8_t kHopsToWeight = 6;
+
+// Indices, scales and casts leave a weight a weight.
+bool mixes_in_activations(const Graph& graph, const Node& node, std::span<const Argument> arguments) {
+  const std::string_view op = graph.name_of(node.op);
+  for (std::string_view name : {"aten.mul.", "aten.div.", "aten.type_as.", "aten.to."}) {
+    if (op.starts_with(name)) return false;
+  }
+  if (op.starts_with("aten.linear.")) return true;
+  bool mixes = false;
+  for_each_value(arguments.subspan(1), [&](ValueId id) {
+    const Value& value = graph.values[id];
+    mixes = mixes || (!value.weight && value.type && graph.types[value.type].dtype.is_floating());
+  });
+  return mixes;
+}
 
 class BlockFinder {
  public:
-  explicit BlockFinder(const Graph& graph) : graph_(graph), body_(graph.main), last_reader_(graph.values.size()) {
+  explicit BlockFinder(const Graph& graph)
+      : graph_(graph), body_(graph.main), stacks_(graph), last_reader_(graph.values.size()) {
     for (NodeId id : body_.nodes.ids()) {
       for_each_value(body_.arguments_of(body_.nodes[id]), [&](ValueId value) { last_reader_[value] = id.index; });
     }
@@ -27,6 +43,7 @@ class BlockFinder {
       const CallId call = node(index).call;
       const Range whole = extent_of(call, index, floor);
       std::optional<FusedBlock> block = call ? describe(whole, call) : std::nullopt;
+      if (block) block->is_given_copies = takes_tokens_alone(*block);
       if (!block) block = describe(products_within(whole, index), call);
       if (block) blocks.push_back(std::move(*block));
       floor = whole.end;
@@ -49,16 +66,9 @@ class BlockFinder {
     return sizes;
   }
 
-  [[nodiscard]] bool comes_from_stack(ValueId value) const {
-    for (int hop = 0; hop <= kHopsToWeight; ++hop) {
-      const Value& current = graph_.values[value];
-      if (current.weight) return static_sizes(value).size() == 3;
-      if (!current.producer) return false;
-      const std::span<const Argument> arguments = body_.arguments_of(body_.nodes[current.producer]);
-      if (arguments.empty() || arguments[0].kind != ArgumentKind::kValue) return false;
-      value = arguments[0].value();
-    }
-    return false;
+  [[nodiscard]] bool takes_tokens_alone(const FusedBlock& block) const {
+    return graph_.sizes_of(graph_.values[block.hidden].type).size() == 2 &&
+           std::ranges::all_of(block.routing, [&](ValueId id) { return graph_.values[id].kind == ValueKind::kScalar; });
   }
 
   [[nodiscard]] bool multiplies_by_stack(const Node& candidate) const {
@@ -67,7 +77,7 @@ class BlockFinder {
         op != "onnx.MatMul")
       return false;
     bool found = false;
-    for_each_value(body_.arguments_of(candidate), [&](ValueId value) { found = found || comes_from_stack(value); });
+    for_each_value(body_.arguments_of(candidate), [&](ValueId value) { found = found || stacks_[value]; });
     return found;
   }
 
@@ -95,7 +105,7 @@ class BlockFinder {
     for (uint32_t index = whole.begin; index < whole.end; ++index) {
       if (multiplies_by_stack(node(index))) products.end = index + 1;
       for_each_value(body_.arguments_of(node(index)), [&](ValueId value) {
-        if (graph_.values[value].weight && comes_from_stack(value)) products.begin = std::min(products.begin, index);
+        if (graph_.values[value].weight && stacks_[value]) products.begin = std::min(products.begin, index);
       });
     }
     return products;
@@ -169,10 +179,51 @@ class BlockFinder {
 
   const Graph& graph_;
   const Body& body_;
+  WeightStacks stacks_;
   IdVector<ValueId, uint32_t> last_reader_;
 };
 
 }  // namespace
+
+WeightStacks::WeightStacks(const Graph& graph) : hops_left_(graph.values.size()) {
+  bool any = false;
+  for (ValueId id : graph.values.ids()) {
+    const Value& value = graph.values[id];
+    if (!value.weight || !value.type || graph.sizes_of(value.type).size() != 3) continue;
+    if (graph.expressions[graph.sizes_of(value.type).front()].integer < 2) continue;  // As a class token is.
+    hops_left_[id] = kHopsToWeight + 1;
+    any = true;
+  }
+  if (any) follow(graph, graph.main);
+}
+
+void WeightStacks::follow(const Graph& graph, const Body& body) {
+  for (const Node& node : body.nodes) {
+    const std::span<const Argument> arguments = body.arguments_of(node);
+    for (const Argument& argument : arguments) {
+      if (argument.kind != ArgumentKind::kBody) continue;
+      pass_operands(arguments, graph.nested[argument.body()]);
+      follow(graph, graph.nested[argument.body()]);
+    }
+    if (arguments.empty() || arguments[0].kind != ArgumentKind::kValue || !(*this)[arguments[0].value()]) continue;
+    if (mixes_in_activations(graph, node, arguments)) continue;
+    for (ValueId result : body.results_of(node)) {
+      if (graph.values[result].kind != ValueKind::kScalar) hops_left_[result] = hops_left_[arguments[0].value()] - 1;
+    }
+  }
+}
+
+// Operands come last among the arguments.
+void WeightStacks::pass_operands(std::span<const Argument> arguments, const Body& nested) {
+  std::vector<ValueId> operands;
+  for_each_value(arguments, [&](ValueId value) { operands.push_back(value); });
+  for (size_t index = nested.nodes.size(); index-- > 0 && !operands.empty();) {
+    const Node& node = nested.nodes[NodeId(index)];
+    if (node.kind != NodeKind::kPlaceholder) continue;
+    hops_left_[nested.results_of(node).front()] = hops_left_[operands.back()];
+    operands.pop_back();
+  }
+}
 
 std::vector<FusedBlock> find_fused_blocks(const Graph& graph) { return BlockFinder(graph).find(); }
 

@@ -78,15 +78,16 @@ void GraphCheck::record_sizes() {
 void GraphCheck::warn_of_traced_sizes() {
   const ValueId input = batch_input(graph_);
   if (!input || sizes_->tensor(input) == nullptr || !settings_.shapes.empty()) return;
-  for (SymbolId symbol : symbols_in(graph_.expressions, graph_.sizes_of(graph_.values[input].type))) {
+  const std::vector<SymbolId> symbols = symbols_in(graph_.expressions, graph_.sizes_of(graph_.values[input].type));
+  for (SymbolId symbol : symbols) {
     for (const DimBinding& dim : settings_.dims) {
       if (dim.symbol == graph_.expressions.symbols[symbol].name) return;
     }
   }
   result_.warnings.push_back(
-      fmt::format("calibration is sized at the traced {}; give your own batch and sequence "
-                  "length with --shape",
-                  format_shape(sizes_->tensor(input)->sizes)));
+      fmt::format("calibration is sized at the traced {}; {}", format_shape(sizes_->tensor(input)->sizes),
+                  symbols.empty() ? "the file fixes it, so export again for another batch or sequence length"
+                                  : "give your own batch and sequence length with --shape"));
 }
 
 void GraphCheck::count_schemas() { result_.schemas = summarize_schemas(graph_, *sizes_, settings_.schema_key); }
@@ -101,6 +102,12 @@ void GraphCheck::partition() {
   result_.default_target = settings_.targets.empty();
   append(result_.notes, targets.notes);
   append(result_.warnings, targets.warnings);
+  if (settings_.calibration != Calibration::kNone && settings_.attention == AttentionKernel::kFlash &&
+      cuts_open_fused_attention(graph_, targets.modules)) {
+    result_.warnings.emplace_back(
+        "with targets inside attention, llm-compressor runs eager attention, which holds the score matrices; "
+        "--attention math counts them");
+  }
   order_ = pipeline_order(graph_, targets.modules);
   list_subgraphs(graph_, order_, EvenCuts(order_, settings_.targets_per_subgraph), result_);
 }

@@ -3,10 +3,10 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <map>
 
 #include "fxfit/analysis/experts.h"
 #include "fxfit/analysis/fused_blocks.h"
-#include "fxfit/analysis/module_pattern.h"
 #include "fxfit/analysis/targets.h"
 #include "fxfit/core/text.h"
 
@@ -30,7 +30,12 @@ std::optional<size_t> input_position(std::string_view op) {
 class LinearFinder {
  public:
   LinearFinder(const Graph& graph, const BoundSizes& sizes)
-      : graph_(graph), sizes_(sizes), is_linear_(match_modules(graph, "Linear")) {
+      : graph_(graph),
+        sizes_(sizes),
+        is_linear_(match_modules(graph, "Linear")),
+        stacks_(graph),
+        has_product_(graph.calls.size()),
+        made_in_(graph.values.size()) {
     // Without base classes, a subclass shows only in its name.
     for (ModuleId id : graph.modules.ids()) {
       if (graph.records_base_classes || is_linear_[id]) continue;
@@ -41,25 +46,90 @@ class LinearFinder {
 
   std::vector<Linear> find() {
     for (NodeId id : graph_.main.nodes.ids()) visit(graph_.main, graph_.main.nodes[id], id);
+    const size_t with_products = linears_.size();
+    for (const auto& [call, outline] : outlines_) {
+      if (!has_product_[call] && outline.reads_weight) add_from_outline(call, outline);
+    }
+    if (linears_.size() > with_products) std::ranges::stable_sort(linears_, {}, &Linear::node);
     return std::move(linears_);
   }
 
  private:
+  // What goes into and comes out of a Linear's call, for one that became no product that is known here.
+  struct Outline {
+    NodeId holder;
+    ValueId input;
+    ValueId output;
+    bool reads_weight = false;
+  };
+
   void visit(const Body& body, const Node& node, NodeId holder) {
     for (const Argument& argument : body.arguments_of(node)) {
       if (argument.kind != ArgumentKind::kBody) continue;
       for (const Node& inner : graph_.nested[argument.body()].nodes)
         visit(graph_.nested[argument.body()], inner, holder);
     }
-    if (!node.call) return;
-    const ModuleId module = graph_.calls[node.call].module;
+    const ModuleId module = node.call ? graph_.calls[node.call].module : ModuleId();
     if (node.kind == NodeKind::kOpaqueModule) return add_opaque(node, module, holder);
     if (!node.op) return;
-    if (input_positions_[node.op] && (is_linear_[module] || is_classless_linear(body, node, module))) {
-      add_product(body, node, holder);
-    } else if (is_grouped_product(graph_.name_of(node.op))) {
+    const bool in_linear = module && is_linear_[module];
+    if (is_grouped_product(graph_.name_of(node.op)) || multiplies_by_stack(body, node, in_linear)) {
       linears_.push_back({.module = module, .node = holder, .is_expert = true});
+    } else if (input_positions_[node.op] && (in_linear || (module && is_classless_linear(body, node, module)))) {
+      add_product(body, node, holder);
     }
+    if (in_linear && !has_product_[node.call]) extend_outline(body, node, holder);
+  }
+
+  // A Linear may well be given a 3-D weight as its input, such as learned queries.
+  [[nodiscard]] bool multiplies_by_stack(const Body& body, const Node& node, bool in_linear) const {
+    if (!input_positions_[node.op] && !graph_.name_of(node.op).starts_with("aten.einsum.")) return false;
+    const ValueId input = in_linear ? input_of(body, node) : ValueId();
+    bool found = false;
+    for_each_value(body.arguments_of(node),
+                   [&](ValueId value) { found = found || (value != input && stacks_[value]); });
+    return found;
+  }
+
+  [[nodiscard]] ValueId input_of(const Body& body, const Node& node) const {
+    ValueId input;
+    size_t position = 0;
+    for_each_value(body.arguments_of(node), [&](ValueId value) {
+      if (position++ == input_positions_[node.op]) input = value;
+    });
+    return input;
+  }
+
+  void extend_outline(const Body& body, const Node& node, NodeId holder) {
+    Outline& outline = outlines_[node.call];
+    for_each_value(body.arguments_of(node), [&](ValueId id) {
+      const Value& value = graph_.values[id];
+      outline.reads_weight = outline.reads_weight || value.weight;
+      if (!outline.input && value.type && !value.weight && made_in_[id] != node.call) outline.input = id;
+    });
+    for (ValueId result : body.results_of(node)) {
+      made_in_[result] = node.call;
+      if (!graph_.values[result].type) continue;
+      outline.output = result;
+      outline.holder = holder;
+    }
+    if (!outline.holder) outline.holder = holder;
+  }
+
+  void add_from_outline(CallId call, const Outline& outline) {
+    linears_.push_back(sized_linear(call, outline.holder, outline.input, outline.output));
+  }
+
+  [[nodiscard]] Linear sized_linear(CallId call, NodeId holder, ValueId input, ValueId output) const {
+    Linear linear{.module = graph_.calls[call].module,
+                  .node = holder,
+                  .input = input,
+                  .outputs = last_size(output),
+                  .inputs = last_size(input)};
+    measure_rows(linear, output);
+    const CallId parent = graph_.calls[call].parent;
+    linear.is_expert = parent && is_expert_module(graph_, graph_.calls[parent].module);
+    return linear;
   }
 
   // The older ONNX exporter records no classes. There, a Linear is a module that multiplies by a matrix of weights.
@@ -79,18 +149,15 @@ class LinearFinder {
 
   // Sizes come from the tensors around the product, since its weight may be stored either way round.
   void add_product(const Body& body, const Node& node, NodeId holder) {
-    Linear linear{.module = graph_.calls[node.call].module, .node = holder};
-    size_t position = 0;
-    for_each_value(body.arguments_of(node), [&](ValueId value) {
-      if (position++ == input_positions_[node.op]) linear.input = value;
-    });
+    const ValueId input = input_of(body, node);
+    // Such a product merges an adapter into the weight, or has its operands the other way round.
+    const bool starts_from_weight = input && graph_.values[input].weight && is_linear_[graph_.calls[node.call].module];
+    if (starts_from_weight && !graph_.name_of(node.op).starts_with("aten.linear.")) return;
+    has_product_[node.call] = true;
     const ValueId output = node.results.empty() ? ValueId() : body.results_of(node).front();
-    linear.inputs = last_size(linear.input);
-    linear.outputs = last_size(output);
-    measure_rows(linear, output);
+    Linear linear = sized_linear(node.call, holder, input, output);
 
     const CallId parent = graph_.calls[node.call].parent;
-    linear.is_expert = parent && is_expert_module(graph_, graph_.calls[parent].module);
     if (parent && parent == last_parent_ && is_attention_module(graph_, graph_.calls[parent].module)) {
       Linear& before = linears_.back();
       before.follows_grouped_attention = false;
@@ -135,6 +202,10 @@ class LinearFinder {
   const Graph& graph_;
   const BoundSizes& sizes_;
   ModuleSet is_linear_;
+  WeightStacks stacks_;
+  IdVector<CallId, bool> has_product_;
+  IdVector<ValueId, CallId> made_in_;
+  std::map<CallId, Outline> outlines_;
   IdVector<OperatorId, std::optional<size_t>> input_positions_;
   absl::flat_hash_map<std::string_view, ModuleId> linear_by_path_;
   CallId last_parent_;
@@ -160,10 +231,25 @@ NodeId find_output_head(const Graph& graph, const BoundSizes& sizes, const std::
   if (linears.empty()) return {};
   const Linear& last = linears.back();
   const CallId call = graph.main.nodes[last.node].call;
-  if (!call || graph.calls[call].module != last.module) return {};
+  if (!call || graph.calls[call].module != last.module || last.is_expert) return {};
   if (last_component(graph.path_of(last.module)) == "lm_head") return last.node;
   const bool widens = last.outputs && last.inputs && *last.outputs > *last.inputs;
   return widens && has_embedding_of_shape(graph, sizes, {*last.outputs, *last.inputs}) ? last.node : NodeId();
+}
+
+bool cuts_open_fused_attention(const Graph& graph, const ModuleSet& targets) {
+  const auto is_fused = [&](const Operator& op) {
+    return graph.strings[op.name].find("scaled_dot_product") != std::string_view::npos;
+  };
+  if (std::ranges::none_of(graph.operators, is_fused)) return false;
+  IdVector<CallId, bool> in_target(graph.calls.size());
+  for (CallId id : graph.calls.ids()) {
+    const auto [module, parent] = graph.calls[id];
+    const bool is_hidden = parent && in_target[parent];
+    if (targets[module] && parent && !is_hidden && is_attention_module(graph, graph.calls[parent].module)) return true;
+    in_target[id] = is_hidden || targets[module];
+  }
+  return false;
 }
 
 bool is_attention_module(const Graph& graph, ModuleId module) {

@@ -14,7 +14,10 @@ constexpr int64_t kBatchCountsTried = 1024;
 class Maximizer {
  public:
   Maximizer(const Graph& graph, const Settings& settings, Quantity quantity)
-      : settings_(settings), quantity_(quantity), trials_(graph, settings), trial_(trials_.as_given()) {
+      : settings_(settings),
+        quantity_(quantity),
+        trials_(graph, settings),
+        trial_(trials_.as_given(settings.attention)) {
     const Graph& split = trials_.graph();
     Targets targets = select_targets(split, trial_->sizes, settings.targets);
     patterns_ = std::move(targets.patterns);
@@ -69,7 +72,7 @@ class Maximizer {
 
   void move_to(int64_t value) {
     if (symbol_) {
-      trial_ = trials_.with(symbol_, value);
+      trial_ = trials_.with(symbol_, value, settings_.attention);
     } else {
       trial_->settings.samples = value;
     }

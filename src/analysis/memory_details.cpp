@@ -149,8 +149,8 @@ std::vector<std::string> MemoryDetails::unknowns(const SymbolValues& symbols) co
   if (costs.calibration() && causes.empty()) {
     if (const auto linears = costs.calibration()->unsized_linears(); !linears.empty()) {
       causes.push_back(
-          fmt::format("the fused experts of {} cannot be split into Linears; export the model with a "
-                      "Linear for each expert",
+          fmt::format("the 3-D weights of {} cannot be split into each expert's Linears; export the model with a "
+                      "Linear for each expert, or --ignore those modules if they are not quantized",
                       list_some(linears)));
     } else if (!batch_input(graph)) {
       causes.emplace_back("no input has a batch size, so the number of batches is unknown");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "fxfit/analysis/targets.h"
 #include "fxfit/core/error.h"
@@ -19,7 +20,9 @@ constexpr int64_t kLargeHostBytes = int64_t{256} << 30;
 
 struct Choice {
   std::vector<std::string> patterns;
-  std::optional<RunOrder> order;  // Walked when it is first needed.
+  ModuleSet modules;
+  AttentionKernel attention;
+  std::optional<RunOrder> order = {};  // Walked when it is first needed.
 };
 
 struct Found {
@@ -37,13 +40,13 @@ class Planner {
 
   PlanResult plan() {
     // The smallest batch leaves the most room for what matters more.
-    std::unique_ptr<Trial> trial = batch_symbol_ ? trials_.with(batch_symbol_, least_batch()) : trials_.as_given();
-    list_choices(*trial);
-    std::vector<Found> found = search(*trial);
+    const Batch least = batch_symbol_ ? Batch(least_batch()) : std::nullopt;
+    list_choices(trial_at(least, settings_.attention));
+    std::vector<Found> found = search(least);
     if (found.empty() && batch_symbol_ && trials_.given_value(batch_symbol_) > least_batch()) {
-      found = search(*trials_.as_given());  // A larger batch shares masks and positions, which can spare the host.
+      found = search(std::nullopt);  // A larger batch shares masks and positions, which can spare the host.
     }
-    if (found.empty()) return annotated(trials_.conclude(closest(*trial), false, keeps_));
+    if (found.empty()) return annotated(trials_.conclude(closest(least), false, keeps_));
 
     PlanResult result = trials_.conclude(with_largest_batch(found.front()), true, keeps_);
     if (found.size() > 1) result.runner_up = with_largest_batch(found.back());
@@ -51,10 +54,23 @@ class Planner {
   }
 
  private:
+  using Batch = std::optional<int64_t>;  // Empty for the one that was given.
+
   void list_choices(const Trial& trial) {
-    if (!settings_.targets.empty()) return choices_.push_back({settings_.targets});
-    for (auto& patterns : target_choices(trials_.graph(), trial.sizes, settings_.calibration))
-      choices_.push_back({std::move(patterns)});
+    const Graph& graph = trials_.graph();
+    for (auto& patterns : settings_.targets.empty() ? target_choices(graph, trial.sizes, settings_.calibration)
+                                                    : std::vector<std::vector<std::string>>{settings_.targets}) {
+      ModuleSet modules = select_targets(graph, trial.sizes, patterns).modules;
+      const bool is_eager = settings_.calibration != Calibration::kNone && cuts_open_fused_attention(graph, modules);
+      choices_.push_back(
+          {std::move(patterns), std::move(modules), is_eager ? AttentionKernel::kMath : settings_.attention});
+    }
+  }
+
+  Trial& trial_at(Batch batch, AttentionKernel attention) {
+    std::unique_ptr<Trial>& trial = searched_trials_[{batch, attention}];
+    if (!trial) trial = batch ? trials_.with(batch_symbol_, *batch, attention) : trials_.as_given(attention);
+    return *trial;
   }
 
   [[nodiscard]] std::vector<bool> offloading_choices() const {
@@ -70,9 +86,7 @@ class Planner {
   }
 
   Pipeline pipeline_of(Choice& choice, const Trial& trial) {
-    const Graph& graph = trials_.graph();
-    if (!choice.order)
-      choice.order = pipeline_order(graph, select_targets(graph, trial.sizes, choice.patterns).modules);
+    if (!choice.order) choice.order = pipeline_order(trials_.graph(), choice.modules);
     return trial.costs.pipeline(*choice.order);
   }
 
@@ -84,10 +98,11 @@ class Planner {
   }
 
   // The best plan, then the next that needs at most half as much of the host, as far as they exist.
-  std::vector<Found> search(Trial& trial) {
+  std::vector<Found> search(Batch batch) {
     std::vector<Found> found;
     for (bool offloads : offloading_choices()) {
       for (Choice& choice : choices_) {
+        Trial& trial = trial_at(batch, choice.attention);
         Settings settings = candidate(trial, choice, offloads);
         if (!found.empty()) {
           settings.host_memory_bytes = found.front().plan.host_bytes.at_least() / 2;
@@ -126,17 +141,19 @@ class Planner {
     return fits_with(ceil_div(targets, ceil_div(targets, count))) || fits_with(count);
   }
 
-  // Powers of two up to the samples, or without calibration up to the batch that was given.
+  // Powers of two up to the samples. Without calibration, or with a --dim that holds only for the batch that was given,
+  // up to that batch.
   Plan with_largest_batch(const Found& found) {
     Plan plan = found.plan;
     if (!batch_symbol_) return plan;
     const int64_t given = trials_.given_value(batch_symbol_).value_or(1);
-    const int64_t limit = std::min(settings_.calibration == Calibration::kNone ? given : settings_.samples,
+    const bool may_grow = settings_.calibration != Calibration::kNone && !trials_.has_given_data_dependent_size();
+    const int64_t limit = std::min(may_grow ? settings_.samples : given,
                                    trials_.graph().expressions.symbols[batch_symbol_].max.value_or(INT32_MAX));
     size_t suspect = SIZE_MAX;
     for (int64_t batch = least_batch(); batch < limit;) {
       batch = std::min(batch * 2, limit);
-      const std::unique_ptr<Trial> trial = trials_.with(batch_symbol_, batch);
+      const std::unique_ptr<Trial> trial = trials_.with(batch_symbol_, batch, found.choice->attention);
       Settings settings = candidate(*trial, *found.choice, plan.settings.offload_hessians);
       settings.targets_per_subgraph = plan.settings.targets_per_subgraph;
       const Pipeline pipeline = pipeline_of(*found.choice, *trial);
@@ -147,13 +164,14 @@ class Planner {
   }
 
   // The least need of the device, or if the device is enough, of the host. The finest targets win a tie.
-  Plan closest(Trial& trial) {
+  Plan closest(Batch batch) {
     const auto distance = [&](const Plan& plan) {
       const bool too_large = plan.device_bytes.fits(*settings_.device_budget()) != true;
       return std::pair(too_large, too_large ? plan.device_bytes.at_least() : plan.host_bytes.at_least());
     };
     std::optional<Plan> best;
     for (Choice& choice : choices_) {
+      Trial& trial = trial_at(batch, choice.attention);
       const Pipeline pipeline = pipeline_of(choice, trial);
       for (bool offloads : offloading_choices()) {
         Plan plan = trial.measure(pipeline, candidate(trial, choice, offloads));
@@ -170,6 +188,10 @@ class Planner {
     const bool calibrates = settings_.calibration != Calibration::kNone;
     if (!batch_symbol_ && plan.batch) {
       result.notes.push_back(fmt::format("the export fixes the batch size at {}, so it is kept", *plan.batch));
+    }
+    if (plan.settings.attention != settings_.attention) {
+      result.notes.emplace_back(
+          "with targets inside attention, llm-compressor runs eager attention, so --attention math is assumed");
     }
     if (!settings_.targets.empty()) result.notes.emplace_back("--targets was given, so it is kept");
     if (keeps_.targets_per_subgraph) result.notes.emplace_back("--targets-per-subgraph was given, so it is kept");
@@ -192,6 +214,7 @@ class Planner {
   PlanTrials trials_;
   SymbolId batch_symbol_;
   std::deque<Choice> choices_;
+  std::map<std::pair<Batch, AttentionKernel>, std::unique_ptr<Trial>> searched_trials_;
 };
 
 }  // namespace

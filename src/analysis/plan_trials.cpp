@@ -30,7 +30,10 @@ Trial::Trial(const Graph& graph, const SymbolValues& symbols, Settings at_these_
     : settings(std::move(at_these_sizes)), sizes(graph, symbols), costs(graph, sizes, settings) {
   const std::span<const ExprId> dimensions = input_sizes(graph);
   if (dimensions.size() > kBatchDimension) batch = sizes[dimensions[kBatchDimension]];
-  if (dimensions.size() > kSequenceDimension) sequence = sizes[dimensions[kSequenceDimension]];
+  if (dimensions.size() <= kSequenceDimension) return;
+  const ExprId second = dimensions[kSequenceDimension];
+  const bool is_channels = dimensions.size() > 3 && graph.expressions[second].op == ExprOp::kInteger;
+  if (!is_channels) sequence = sizes[second];
 }
 
 bool Trial::fits(const Pipeline& pipeline, const Settings& candidate, size_t& suspect) {
@@ -76,14 +79,36 @@ SymbolId PlanTrials::symbol_of(size_t dimension) const {
   return symbols.size() == 1 ? symbols.front() : SymbolId();
 }
 
-std::unique_ptr<Trial> PlanTrials::as_given() const { return std::make_unique<Trial>(graph_, given_, settings_); }
+bool PlanTrials::has_given_data_dependent_size() const {
+  std::vector<ExprId> sizes;
+  for (ValueId input : graph_.user_inputs) {
+    if (!input || !graph_.values[input].type) continue;
+    for (ExprId size : graph_.sizes_of(graph_.values[input].type)) sizes.push_back(size);
+  }
+  const std::vector<SymbolId> of_inputs = symbols_in(graph_.expressions, sizes);
+  for (SymbolId id : graph_.expressions.symbols.ids()) {
+    const bool is_an_input = std::binary_search(of_inputs.begin(), of_inputs.end(), id);
+    if (!is_an_input && given_.values[id] != traced_.values[id]) return true;
+  }
+  return false;
+}
+
+Settings PlanTrials::settings_with(AttentionKernel attention) const {
+  Settings settings = settings_;
+  settings.attention = attention;
+  return settings;
+}
+
+std::unique_ptr<Trial> PlanTrials::as_given(AttentionKernel attention) const {
+  return std::make_unique<Trial>(graph_, given_, settings_with(attention));
+}
 
 // Other inputs may share the symbol, so their shapes are not kept as they were given, but as the symbols that they set.
-std::unique_ptr<Trial> PlanTrials::with(SymbolId symbol, int64_t value) const {
+std::unique_ptr<Trial> PlanTrials::with(SymbolId symbol, int64_t value, AttentionKernel attention) const {
   SymbolValues symbols = given_;
   symbols.values[symbol] = value;
   symbols.is_traced[symbol] = traced_.is_traced[symbol] && traced_.values[symbol] == value;
-  auto trial = std::make_unique<Trial>(graph_, symbols, settings_);
+  auto trial = std::make_unique<Trial>(graph_, symbols, settings_with(attention));
 
   Settings& settings = trial->settings;
   settings.shapes.clear();

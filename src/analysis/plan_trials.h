@@ -39,14 +39,17 @@ class PlanTrials {
   // The one symbol that sets a dimension of the first input; none if it is static.
   [[nodiscard]] SymbolId symbol_of(size_t dimension) const;
   [[nodiscard]] std::optional<int64_t> given_value(SymbolId symbol) const { return given_.values[symbol]; }
+  [[nodiscard]] bool has_given_data_dependent_size() const;
 
-  [[nodiscard]] std::unique_ptr<Trial> as_given() const;
-  [[nodiscard]] std::unique_ptr<Trial> with(SymbolId symbol, int64_t value) const;
+  [[nodiscard]] std::unique_ptr<Trial> as_given(AttentionKernel attention) const;
+  [[nodiscard]] std::unique_ptr<Trial> with(SymbolId symbol, int64_t value, AttentionKernel attention) const;
 
   // Runs `check` on the plan, and adds what follows from that.
   [[nodiscard]] PlanResult conclude(Plan plan, bool fits, KeptChoices keeps) const;
 
  private:
+  [[nodiscard]] Settings settings_with(AttentionKernel attention) const;
+
   const Graph& original_;
   const Settings& settings_;
   Graph graph_;

@@ -59,7 +59,7 @@ std::vector<Patterns> target_choices(const Graph& graph, const BoundSizes& sizes
   std::vector<ModuleId> path;
   for (const Linear& linear : find_linears(graph, sizes)) {
     list_modules(graph, graph.main.nodes[linear.node].call, path);
-    if (!path.empty() && path.back() == linear.module) {
+    if (!path.empty() && path.back() == linear.module && linear.inputs) {
       add_once(linears, matches_linear[linear.module] ? "Linear" : class_of(graph, linear.module));
       path.pop_back();
     }

@@ -35,8 +35,8 @@ void write_code(std::string_view title, const std::vector<std::string>& lines, b
 void describe_plan(const Plan& plan, Document& document) {
   const Settings& settings = plan.settings;
   document.field("targets", describe_choices(plan), Tone::kPlain);
-  const auto size = [](std::optional<int64_t> value) { return value ? fmt::format("{}", *value) : "unknown"; };
-  std::string run = fmt::format("batch {}, sequence {}", size(plan.batch), size(plan.sequence));
+  std::string run = plan.batch ? fmt::format("batch {}", *plan.batch) : "batch unknown";
+  if (plan.sequence) run += fmt::format(", sequence {}", *plan.sequence);
   if (settings.calibration != Calibration::kNone) {
     run += fmt::format(", {} for {}{}", format_count(settings.samples, "sample"), spelling(settings.calibration),
                        settings.offload_hessians ? ", with Hessians offloaded (slower)" : "");

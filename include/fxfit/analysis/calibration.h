@@ -23,11 +23,11 @@ struct CalibrationCost {
 class CalibrationModel {
  public:
   // Throws Error if the graph has no Linear.
-  CalibrationModel(const Graph& graph, std::vector<Linear> linears, std::span<const std::string> ignore);
+  CalibrationModel(const Graph& graph, const Storages& storages, std::vector<Linear> linears, const Settings& settings);
 
   // `profile` is that of these nodes, and `batch` is the number of samples that run at once.
-  CalibrationCost cost(std::span<const NodeId> nodes, const Profile& profile, const Storages& storages,
-                       const Settings& settings, std::optional<int64_t> batch);
+  CalibrationCost cost(std::span<const NodeId> nodes, const Profile& profile, const Settings& settings,
+                       std::optional<int64_t> batch);
 
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   [[nodiscard]] std::vector<std::string_view> unsized_linears() const;
@@ -39,14 +39,17 @@ class CalibrationModel {
     bool is_first;  // Of its module in the subgraph. A module has one Hessian, however often it is called.
   };
 
+  void drop_ignored(const Settings& settings);
+  [[nodiscard]] StorageId input_storage(const Linear& linear) const;
   void list_calls(std::span<const NodeId> nodes);
   [[nodiscard]] CalibrationCost hessian_cost(const Profile& profile, const Settings& settings) const;
-  [[nodiscard]] CalibrationCost awq_cost(const Profile& profile, const Storages& storages, int64_t samples,
-                                         std::optional<int64_t> batch) const;
+  [[nodiscard]] CalibrationCost awq_cost(const Profile& profile, int64_t samples, std::optional<int64_t> batch) const;
 
   const Graph& graph_;
+  const Storages& storages_;
   std::vector<Linear> linears_;  // Without the ignored ones.
   IdVector<NodeId, Range> linears_at_;
+  IdVector<StorageId, uint32_t> readers_;  // How many Linears have it as their input, in the whole graph.
   bool has_experts_ = false;
   std::vector<std::string> warnings_;
   std::vector<Call> calls_;
