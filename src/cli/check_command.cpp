@@ -39,6 +39,16 @@ void note_skipped(const std::string& path, const std::string& reason, Report& re
   log.detail(message);
 }
 
+// An earlier output that lies in a folder is skipped, and may be replaced.
+std::vector<std::string> read_from_folders(const std::vector<InputFile>& files,
+                                           const std::vector<FileResult>& results) {
+  std::vector<std::string> paths;
+  for (size_t index = 0; index < files.size(); ++index) {
+    if (!files[index].was_named && !results[index].skipped_because) paths.push_back(files[index].path);
+  }
+  return paths;
+}
+
 Report gather(const std::vector<InputFile>& files, std::vector<FileResult> results, const Options& options,
               const Log& log) {
   Report report{.settings = options.settings};
@@ -98,13 +108,15 @@ Outcome run_check(const Options& options, const Log& log) {
   Stopwatch stopwatch;
   const std::vector<InputFile> files = list_input_files(options.paths);
   std::vector<std::string> inputs = options.paths;
-  inputs.push_back(options.baseline);
-  refuse_overwriting(std::array{options.junit, options.markdown, options.html}, inputs);
+  inputs.insert(inputs.end(), {options.baseline, options.config});
+  const std::array outputs{options.junit, options.markdown, options.html};
+  refuse_overwriting(outputs, inputs);
   const Baseline baseline(options);
 
   std::vector<FileResult> results(files.size());
   run_in_parallel(files.size(), options.jobs, !options.quiet && isatty(STDERR_FILENO) != 0,
                   [&](size_t index) { results[index] = check_file(files[index], options); });
+  refuse_overwriting(outputs, read_from_folders(files, results));
   Report report = gather(files, std::move(results), options, log);
   if (report.graphs.empty() && report.kernels.empty()) fail_with_nothing_found(options, report);
 

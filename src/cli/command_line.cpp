@@ -151,7 +151,10 @@ std::variant<Options, std::string> parse_command_line(int argc, const char* cons
   if (chosen == nullptr) fail("give a command first, such as `fxfit check FILE`; `fxfit --help` lists them");
   refuse_extras(*subcommand, *chosen, collected.paths);
   GivenOptions from_config = subcommand->count("--config") == 0 ? GivenOptions() : read_config_file(collected.config);
-  return resolve_options(chosen->command, std::move(collected.paths), collected.options, std::move(from_config));
+  Options options =
+      resolve_options(chosen->command, std::move(collected.paths), collected.options, std::move(from_config));
+  options.config = std::move(collected.config);
+  return options;
 }
 
 }  // namespace fxfit

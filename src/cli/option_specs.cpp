@@ -50,6 +50,9 @@ std::pair<std::string, std::string_view> split_binding(std::string_view text, st
 
 void add_shape(std::string_view text, Options& options) {
   auto [input, sizes] = split_binding(text, "input_ids=8x4096");
+  if (sizes.find_first_not_of("0123456789x") != std::string_view::npos) {
+    fail("'{}' is not of the form input_ids=8x4096", excerpt(text));
+  }
   std::vector<ShapeBinding>& shapes = options.settings.shapes;
   if (std::ranges::count(shapes, input, &ShapeBinding::input) > 0) fail("'{}' is given twice", excerpt(input));
   shapes.push_back({std::move(input)});
@@ -103,8 +106,8 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      [](Text text, Options& o) { o.settings.calibration = parse_choice<Calibration>(text); }},
     {"samples", Arity::kOne, "N", "Calibration", kAnalyses, "Calibration samples [512]",
      [](Text text, Options& o) { o.settings.samples = positive(parse_count(text)); }},
-    {"ignore", Arity::kMany, "PATTERN", "Calibration", kAnalyses, "Linears to leave out; repeatable [lm_head]",
-     [](Text text, Options& o) { o.settings.ignore.emplace_back(text); }},
+    {"ignore", Arity::kMany, "PATTERN", "Calibration", kAnalyses, "Linears to leave out; repeatable, or '' for none [lm_head]",
+     [](Text text, Options& o) { if (!text.empty()) o.settings.ignore.emplace_back(text); }},
     {"offload-hessians", Arity::kFlag, "", "Calibration", kAnalyses, "Keep all Hessians but the current one on the host",
      [](Text text, Options& o) { o.settings.offload_hessians = text == "true"; }},
     {"maximize", Arity::kOne, "batch|sequence|samples", "Calibration", any_of(Command::kPlan),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/units.h"
@@ -46,6 +47,23 @@ void check_combinations(const Options& options) {
   if (std::count(options.paths.begin(), options.paths.end(), "-") + (options.baseline == "-" ? 1 : 0) > 1) {
     fail("standard input can be read only once");
   }
+  for (const std::string& path : {options.junit, options.markdown, options.html}) {
+    if (options.json && (path == "-" || path == "/dev/stdout"))
+      fail("--json takes standard output; write the other output to a file");
+  }
+}
+
+// Whoever gives one of these expects calibration in the figures.
+void warn_of_idle_options(const GivenOptions& from_command_line, Options& options) {
+  const Calibration method = options.settings.calibration;
+  for (const char* name : {"samples", "ignore", "offload-hessians"}) {
+    if (method != Calibration::kNone || !from_command_line.contains(name)) continue;
+    options.warnings.push_back(fmt::format("--{} has no effect without --calibration", name));
+  }
+  if (method == Calibration::kAwq && std::exchange(options.settings.offload_hessians, false)) {
+    options.warnings.emplace_back("--offload-hessians has no effect on AWQ, which keeps no Hessians");
+    options.keeps.offloading = false;
+  }
 }
 
 }  // namespace
@@ -73,6 +91,7 @@ Options resolve_options(Command command, std::vector<std::string> paths, const G
     options.settings.reserve_bytes = default_plan_reserve(options.settings.device->memory_bytes);
   }
   check_combinations(options);
+  warn_of_idle_options(from_command_line, options);
   return options;
 }
 

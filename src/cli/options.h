@@ -32,6 +32,9 @@ struct Options {
   size_t jobs = 1;
   bool quiet = false;
   bool verbose = false;
+
+  std::string config;
+  std::vector<std::string> warnings;  // Of options that have no effect.
 };
 
 // Options as text, by name without the dashes. A flag is "true" or "false".

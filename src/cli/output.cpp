@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <random>
 #include <system_error>
 
 #include "fxfit/core/error.h"
@@ -65,6 +66,9 @@ class Draft {
   bool is_temporary_;
 };
 
+// Not the process id, which is the same in every container that shares the folder.
+std::string draft_name() { return fmt::format(".fxfit-{:08x}.tmp", std::random_device()()); }
+
 // Through links, so that a link to a report stays a link.
 fs::path real_path(const std::string& path) {
   std::error_code problem;
@@ -84,8 +88,7 @@ void write_to_file(const std::string& path, const Render& render) {
   // A pipe or a device cannot be replaced.
   const bool in_place = exists && !S_ISREG(existing.st_mode);
   const fs::path target = real_path(path);
-  Draft draft(in_place ? path : (target.parent_path() / fmt::format(".fxfit-{}.tmp", getpid())).string(),
-              in_place ? 0 : O_CREAT | O_EXCL);
+  Draft draft(in_place ? path : (target.parent_path() / draft_name()).string(), in_place ? 0 : O_CREAT | O_EXCL);
   if (draft.descriptor() < 0) fail_to_write(path);
   render_to(draft.descriptor(), path, render);
   if (in_place) return;

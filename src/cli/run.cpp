@@ -17,6 +17,7 @@ constexpr int kExitBadUsageOrInput = 2;
 
 Outcome run_command(const Options& options) {
   const Log log(options.quiet, options.verbose);
+  for (const std::string& warning : options.warnings) log.warning(warning);
   switch (options.command) {
     case Command::kDevices:
       write_to_stdout(options.json ? write_devices_json : write_devices_text);

@@ -31,8 +31,16 @@ std::string shell_word(const std::string& word) {
            std::string_view("_-./=:,+").find(character) != std::string_view::npos;
   };
   if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
+  if (printable(word) != word) {  // What a terminal must not be shown, printf gives back.
+    std::string format;
+    for (char character : word) {
+      const bool is_literal = is_safe(character) && character != '-';
+      format += is_literal ? std::string(1, character) : fmt::format("\\{:03o}", static_cast<unsigned char>(character));
+    }
+    return fmt::format("\"$(printf '{}')\"", format);
+  }
   std::string quoted = "'";
-  for (char character : printable(word)) quoted += character == '\'' ? std::string("'\\''") : std::string(1, character);
+  for (char character : word) quoted += character == '\'' ? std::string("'\\''") : std::string(1, character);
   return quoted + "'";
 }
 
@@ -81,6 +89,7 @@ std::vector<std::string> check_arguments(const Plan& plan, const std::string& pa
   add("samples", settings.samples);
   if (settings.ignore != defaults.ignore) {
     for (const std::string& pattern : settings.ignore) add("ignore", pattern);
+    if (settings.ignore.empty()) add("ignore", "");
   }
   if (settings.offload_hessians) words.emplace_back("--offload-hessians");
   return words;
