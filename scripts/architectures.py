@@ -100,7 +100,11 @@ TINY = {
     "wav2vec2": Architecture("audio", waveform, MLP | CONVOLUTIONS),
     "whisper": Architecture("audio", spectrogram, SEQ2SEQ | {"max_source_positions": 128, "decoder_start_token_id": 1}),
     "mamba": Architecture("state space", few_tokens, TEXT),
-    "mamba2": Architecture("state space", tokens, TEXT | {"num_heads": 8, "head_dim": 32, "n_groups": 2, "state_size": 16, "chunk_size": 32}),
+    "mamba2": Architecture(
+        "state space",
+        tokens,
+        TEXT | {"num_heads": 8, "head_dim": 32, "n_groups": 2, "state_size": 16, "chunk_size": 32},
+    ),
 }
 
 # The default widths, which are those of a published model of each kind, with fewer layers.
@@ -127,6 +131,6 @@ def export(name: str, architecture: Architecture, scale: Scale) -> tuple[torch.e
     has_head = architecture.kind in ("decoder", "mixture of experts", "state space")
     automatic = transformers.AutoModelForCausalLM if has_head else transformers.AutoModel
     with torch.device(scale.device):
-        model = automatic.from_config(config, dtype=scale.dtype).eval().requires_grad_(False)
+        model = automatic.from_config(config, dtype=scale.dtype).eval()
         inputs = architecture.inputs(config, scale)
     return torch.export.export(model, (), inputs, strict=False), inputs

@@ -104,8 +104,11 @@ class Program:
     def cpu_allocator_peak(self) -> int:
         with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as profile:
             self.run()
-        events = sorted((e for e in profile.kineto_results.events() if e.name() == "[memory]"), key=lambda e: e.start_ns())
-        return total_bytes(self.inputs) + max(itertools.accumulate((event.nbytes() for event in events), initial=0))
+        events = sorted(
+            (e for e in profile.kineto_results.events() if e.name() == "[memory]"), key=lambda e: e.start_ns()
+        )
+        changes: list[int] = [event.nbytes() for event in events]
+        return max(itertools.accumulate(changes, initial=total_bytes(self.inputs)))
 
     def cuda_allocator_peaks(self) -> tuple[int, int]:
         """Allocated and reserved. What cuBLAS keeps from an earlier run counts as there before."""

@@ -4,6 +4,7 @@
 
 #include "fxfit/analysis/weight_reads.h"
 #include "fxfit/analysis/workspace.h"
+#include "nested_calls.h"
 
 namespace fxfit {
 namespace {
@@ -88,15 +89,19 @@ StepBytes MemoryModel::nested_needs(const Body& body, const Node& node) const {
     peak_with_workspace = larger(peak_with_workspace, inner.live + inner.workspace);
   }
   const Bytes results = created_bytes(body, node);
+  const OperatorCall call{graph_, sizes_, body, node, traits_[node.op]};
   const auto beyond_results = [&](Bytes inner) {
-    switch (traits_[node.op].control_flow) {
+    switch (call.traits.control_flow) {
+      case ControlFlow::kMap: return excess(map_peak(call, storages_, inner, results), results);
       case ControlFlow::kInline:
       case ControlFlow::kBranch: return excess(inner, results);    // The inner peak has the results in it.
       case ControlFlow::kStacking: return larger(inner, results);  // The slices are live beside their stack.
-      default: return inner;                                       // The last iteration's results are live too.
+      case ControlFlow::kLoop: return inner + Bytes(1);            // Beside the last results and the condition's flag.
+      default: return inner;
     }
   };
-  return {beyond_results(peak), excess(beyond_results(peak_with_workspace), beyond_results(peak))};
+  const Bytes live = beyond_results(peak);
+  return {live, excess(beyond_results(peak_with_workspace), live) + autocast_cache(call)};
 }
 
 Bytes MemoryModel::created_bytes(const Body& body, const Node& node) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fxfit/analysis/aliases.h"
+#include "vmap_levels.h"
 
 namespace fxfit {
 namespace {
@@ -69,15 +70,35 @@ class StorageAssigner {
     for (const Argument& argument : call.body.arguments_of(call.node)) {
       if (argument.kind == ArgumentKind::kBody) assign_nested(call, graph_.nested[argument.body()]);
     }
+    const std::optional<int64_t> samples = vmap_.enter(call);
     size_t index = 0;
     for (ValueId result : call.body.results_of(call.node)) {
       if (graph_.values[result].kind == ValueKind::kTuple) continue;
       const size_t position = index++;
       if (!takes_memory(result) || storages_.of_value[result]) continue;
       const Alias alias = find_alias(call, position, result);
-      if (!alias.decided) allocate(call.node, result, Bytes::unknown());
-      if (alias.source) storages_.of_value[result] = storages_.of_value[alias.source];
+      if (alias.source && storages_.of_value[alias.source]) {
+        storages_.of_value[result] = storages_.of_value[alias.source];
+        if (call.traits.family.starts_with("aten.resize_")) grow(result, declared_bytes(result));
+      } else {
+        allocate(call.node, result, alias.decided && samples ? new_bytes(call, result, *samples) : Bytes::unknown());
+      }
     }
+  }
+
+  [[nodiscard]] Bytes new_bytes(const OperatorCall& call, ValueId result, int64_t samples) const {
+    const BoundTensor* tensor = call.tensor(result);
+    // One sample's strides may step over the other samples.
+    if (samples != 1 && tensor != nullptr) return tensor->dense_bytes() * samples;
+    if (call.traits.storage_rule == nullptr || tensor == nullptr) return declared_bytes(result);
+    const StorageId input = call.input(0) ? storages_.of_value[call.input(0)] : StorageId();
+    const Bytes input_bytes = input ? storages_.all[input].bytes : Bytes();
+    return larger(tensor->storage_bytes, call.traits.storage_rule(call, *tensor, input_bytes));
+  }
+
+  void grow(ValueId value, Bytes at_least) {
+    Bytes& bytes = storages_.all[storages_.of_value[value]].bytes;
+    bytes = larger(bytes, at_least);
   }
 
   void assign_nested(const OperatorCall& call, const Body& nested) {
@@ -92,7 +113,7 @@ class StorageAssigner {
     }
     assign_body(nested);
     const std::vector<ValueId> outputs = outputs_of(nested);
-    if (!runs_once || outputs.size() != call.node.results.size()) return;
+    if ((!runs_once && flow != ControlFlow::kLoop) || outputs.size() != call.node.results.size()) return;
     for (size_t index = 0; index < outputs.size(); ++index) {
       const ValueId result = call.result(index);
       const StorageId inner = outputs[index] ? storages_.of_value[outputs[index]] : StorageId();
@@ -101,10 +122,9 @@ class StorageAssigner {
         storages_.of_value[result] = inner;
         continue;
       }
-      // Either branch may run, so the result is as large as the larger one's.
-      if (!storages_.of_value[result]) allocate(call.node, result, Bytes());
-      Bytes& bytes = storages_.all[storages_.of_value[result]].bytes;
-      bytes = larger(bytes, storages_.all[inner].bytes);
+      // Either branch may run, so the result is as large as the larger one's. A loop's body may not run at all.
+      if (!storages_.of_value[result]) allocate(call.node, result, runs_once ? Bytes() : declared_bytes(result));
+      grow(result, storages_.all[inner].bytes);
     }
   }
 
@@ -131,6 +151,7 @@ class StorageAssigner {
   const BoundSizes& sizes_;
   const IdVector<OperatorId, OperatorTraits>& traits_;
   Storages storages_;
+  VmapLevels vmap_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "fxfit/analysis/strides.h"
 
+#include <algorithm>
+
 namespace fxfit {
 
 bool is_contiguous(const BoundTensor& tensor) {
@@ -10,6 +12,21 @@ bool is_contiguous(const BoundTensor& tensor) {
     expected *= tensor.sizes[dim];
   }
   return true;
+}
+
+bool is_channels_last(const BoundTensor& tensor) {
+  if (tensor.sizes.size() != 4 && tensor.sizes.size() != 5) return false;
+  BoundTensor moved = tensor;
+  std::rotate(moved.sizes.begin() + 1, moved.sizes.begin() + 2, moved.sizes.end());
+  std::rotate(moved.strides.begin() + 1, moved.strides.begin() + 2, moved.strides.end());
+  return is_contiguous(moved);
+}
+
+bool is_expanded(const BoundTensor& tensor) {
+  for (size_t dim = 0; dim < tensor.sizes.size(); ++dim) {
+    if (tensor.sizes[dim] > 1 && tensor.strides[dim] == 0) return true;
+  }
+  return false;
 }
 
 // Wherever the strides jump, the new sizes must have a boundary too.

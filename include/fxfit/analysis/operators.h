@@ -17,14 +17,27 @@ enum class ControlFlow : uint8_t {
   kInline,    // Once, on its operands.
   kBranch,    // One of them, once.
   kLoop,      // Repeatedly, each time on the last results.
-  kStacking,  // Once for each slice, with the results stacked at the end.
+  kMap,       // Once for each slice, with the results stacked at the end.
+  kStacking,  // Both of these.
 };
+
+struct Alias;
+struct OperatorCall;
+struct KernelCall;
+
+using AliasRule = Alias (*)(const OperatorCall& call, size_t index, ValueId result);
+// The least size of a result's new storage. `first_input` is the size of the first input's storage.
+using StorageRule = Bytes (*)(const OperatorCall& call, const BoundTensor& result, Bytes first_input);
+using WorkspaceRule = Bytes (*)(const KernelCall& kernel);
 
 // What the memory model knows of an operator.
 struct OperatorTraits {
   std::string family;  // Without the overload: "aten.reshape". A plain FX "reshape" is that too.
   std::optional<OperatorInfo> info;
   ControlFlow control_flow = ControlFlow::kNone;
+  AliasRule alias_rule = nullptr;          // Null where the schema tells.
+  StorageRule storage_rule = nullptr;      // Null where the strides tell.
+  WorkspaceRule workspace_rule = nullptr;  // Null where it allocates its results alone.
   bool is_modelled = false;
 };
 
@@ -54,6 +67,10 @@ struct OperatorCall {
   }
   // Null if there is no such tensor, or its sizes are unknown.
   [[nodiscard]] const BoundTensor* tensor(ValueId value) const { return value ? sizes.tensor(value) : nullptr; }
+  // Empty if the argument is null, is no integer, or is one that is unknown.
+  [[nodiscard]] std::optional<int64_t> integer(const Argument* argument) const;
+  // Whether the argument is there and is neither None, false nor zero.
+  [[nodiscard]] bool is_set(std::string_view parameter) const;
   [[nodiscard]] bool is_true(std::string_view parameter) const {
     const Argument* flag = arguments().find(parameter);
     return flag != nullptr && flag->kind == ArgumentKind::kBool && flag->boolean();

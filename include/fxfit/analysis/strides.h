@@ -10,6 +10,12 @@ namespace fxfit {
 
 bool is_contiguous(const BoundTensor& tensor);
 
+// Whether it is contiguous once its second dimension is moved to the end.
+bool is_channels_last(const BoundTensor& tensor);
+
+// Whether it repeats its elements along a dimension.
+bool is_expanded(const BoundTensor& tensor);
+
 // Whether a view with these sizes, of as many elements, exists.
 bool can_view_as(const BoundTensor& tensor, std::span<const int64_t> sizes);
 
