@@ -54,7 +54,7 @@ FileResult check_file(const InputFile& file, const Options& options) {
     Stopwatch stopwatch;
     Contents contents;
     try {
-      contents = load(InputBytes(file.path).text());
+      contents = load(InputBytes(file.path));
     } catch (const ForeignInput& foreign) {
       if (file.was_named) throw;
       result.skipped_because = foreign.what();

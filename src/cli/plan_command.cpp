@@ -12,7 +12,7 @@ Outcome run_plan(const Options& options, const Log& log) {
   const std::string& path = options.paths.front();
   PlanResult result;
   with_file_named(path, [&] {
-    const std::vector<Graph> graphs = load(InputBytes(path).text()).graphs;
+    const std::vector<Graph> graphs = load(InputBytes(path)).graphs;
     if (graphs.size() != 1) fail("plan takes one graph, and it holds {}", graphs.size());
     result = options.maximize ? maximize(graphs.front(), options.settings, options.keeps, *options.maximize)
                               : find_plan(graphs.front(), options.settings, options.keeps);

@@ -35,18 +35,6 @@ constexpr auto kRefused = std::to_array<Signature>({
     {"version https://git-lfs", "it is a Git LFS pointer, not the file itself; run `git lfs pull`"},
 });
 
-void refuse_by_first_bytes(std::string_view bytes) {
-  constexpr size_t kSafetensorsHeader = 8;
-  if (bytes.size() > kSafetensorsHeader && bytes.substr(kSafetensorsHeader - 2).starts_with("\0\0{\""sv)) {
-    fail<ForeignInput>("it is a safetensors file, {}", kWeightsOnly);
-  }
-  for (const Signature& signature : kRefused) {
-    if (bytes.starts_with(signature.start)) fail<ForeignInput>("{}", signature.description);
-  }
-  if (bytes.starts_with("\x80")) fail<ForeignInput>("it is a pickle or an old torch.save checkpoint, {}", kWeightsOnly);
-  if (bytes.starts_with("GGUF")) fail<ForeignInput>("it is a GGUF file, {}", kWeightsOnly);
-}
-
 std::optional<InputKind> kind_for_key(std::string_view key) {
   if (key == "graph_module" || key == "range_constraints") return InputKind::kExportProgram;
   if (key == "fx_graph_version") return InputKind::kPlainFx;
@@ -87,9 +75,24 @@ InputKind json_kind(std::string_view text, size_t start) {
 
 }  // namespace
 
+bool is_archive(std::string_view first_bytes) {
+  return first_bytes.starts_with("PK\x03\x04") || first_bytes.starts_with("PK\x05\x06");
+}
+
+void refuse_by_first_bytes(std::string_view first_bytes) {
+  constexpr size_t kSafetensorsHeader = 8;
+  if (first_bytes.size() > kSafetensorsHeader && first_bytes.substr(kSafetensorsHeader - 2).starts_with("\0\0{\""sv)) {
+    fail<ForeignInput>("it is a safetensors file, {}", kWeightsOnly);
+  }
+  for (const Signature& signature : kRefused) {
+    if (first_bytes.starts_with(signature.start)) fail<ForeignInput>("{}", signature.description);
+  }
+  if (first_bytes.starts_with("\x80"))
+    fail<ForeignInput>("it is a pickle or an old torch.save checkpoint, {}", kWeightsOnly);
+  if (first_bytes.starts_with("GGUF")) fail<ForeignInput>("it is a GGUF file, {}", kWeightsOnly);
+}
+
 InputKind input_kind(std::string_view bytes) {
-  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("PK\x05\x06")) return InputKind::kArchive;
-  refuse_by_first_bytes(bytes);
   if (looks_like_onnx(bytes)) return InputKind::kOnnx;
 
   constexpr size_t kBytesSampled = 256;

@@ -5,10 +5,14 @@
 
 namespace fxfit {
 
-enum class InputKind : uint8_t { kArchive, kOnnx, kExportProgram, kPlainFx, kKernelJson, kText };
+enum class InputKind : uint8_t { kOnnx, kExportProgram, kPlainFx, kKernelJson, kText };
 
-// Tells the kind from the first bytes, or from the keys of the first JSON object. Throws ForeignInput, saying what to
-// do, for a file that it knows to be something else.
+bool is_archive(std::string_view first_bytes);
+
+// Throws ForeignInput, saying what to do, if these start a file that fxfit knows and does not read.
+void refuse_by_first_bytes(std::string_view first_bytes);
+
+// For any other input. JSON is told by the keys of its first object; if they are not ours, this throws ForeignInput.
 InputKind input_kind(std::string_view bytes);
 
 }  // namespace fxfit

@@ -16,11 +16,14 @@ PaddedText text_of(PaddedText bytes) {
   return bytes.view().starts_with(kByteOrderMark) ? bytes.substr(kByteOrderMark.size()) : bytes;
 }
 
-Contents load(PaddedText bytes) {
-  const PaddedText text = text_of(bytes);
+Contents load(const InputBytes& input) {
+  constexpr size_t kFirstBytes = 64;
+  if (is_archive(input.part(0, kFirstBytes).view())) return {.graphs = read_pt2_archive(input)};
+  refuse_by_first_bytes(input.part(0, kFirstBytes).view());
+
+  const PaddedText text = text_of(input.text());
   Contents contents;
   switch (input_kind(text.view())) {
-    case InputKind::kArchive: contents.graphs = read_pt2_archive(text); break;
     case InputKind::kOnnx: contents.graphs.push_back(read_onnx(text.view())); break;
     case InputKind::kExportProgram: contents.graphs.push_back(read_export_program(text)); break;
     case InputKind::kPlainFx: contents.graphs.push_back(read_plain_fx(text)); break;

@@ -271,11 +271,25 @@ class PlainFxReader {
   std::vector<std::string_view> tied_names_;
 };
 
+// Room that is never used costs only addresses, while an array that grows touches twice its size in fresh pages.
+Graph graph_with_room_for(size_t json_bytes) {
+  constexpr size_t kBytesPerEntry = 80;
+  const size_t entries = json_bytes / kBytesPerEntry;
+  Graph graph;
+  graph.strings.reserve(entries, json_bytes / 4);
+  graph.weights.reserve(entries);
+  graph.modules.reserve(entries / 2);
+  graph.values.reserve(entries);
+  graph.main.nodes.reserve(entries);
+  graph.main.arguments.reserve(entries);
+  return graph;
+}
+
 }  // namespace
 
 Graph read_plain_fx(PaddedText text) {
-  Graph graph;
   json::Document document(text);
+  Graph graph = graph_with_room_for(text.view().size());
   PlainFxReader reader(graph);
   try {
     document.read([&](json::Value& root) { reader.read(root); });

@@ -80,8 +80,8 @@ Graph read_program(ZipArchive& archive, const ProgramEntry& program) {
 
 }  // namespace
 
-std::vector<Graph> read_pt2_archive(PaddedText bytes) {
-  ZipArchive archive(bytes);
+std::vector<Graph> read_pt2_archive(const InputBytes& input) {
+  ZipArchive archive(input);
   std::vector<ProgramEntry> programs;
   for (std::string_view entry : archive.names()) {
     if (auto program = as_program(entry)) programs.push_back(std::move(*program));

@@ -1,7 +1,7 @@
 #include "zip_archive.h"
 
 #include <algorithm>
-#include <cstring>
+#include <cerrno>
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/limits.h"
@@ -12,17 +12,12 @@ namespace fxfit {
 // libzip does not say where an entry's bytes lie. Serving its reads ourselves shows that, which saves copying them.
 zip_int64_t ZipArchive::serve(void* archive, void* data, zip_uint64_t length, zip_source_cmd_t command) {
   auto& self = *static_cast<ZipArchive*>(archive);
-  const std::string_view bytes = self.bytes_.view();
   switch (command) {
     case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_SEEKABLE;
-    case ZIP_SOURCE_READ: {
-      const size_t count = bytes.copy(static_cast<char*>(data), length, self.position_);
-      self.position_ += count;
-      return static_cast<zip_int64_t>(count);
-    }
+    case ZIP_SOURCE_READ: return self.copy_out(static_cast<char*>(data), length);
     case ZIP_SOURCE_SEEK: {
       const auto offset =
-          zip_source_seek_compute_offset(self.position_, bytes.size(), data, length, &self.source_error_);
+          zip_source_seek_compute_offset(self.position_, self.input_.size(), data, length, &self.source_error_);
       if (offset < 0) return -1;
       self.position_ = static_cast<uint64_t>(offset);
       return 0;
@@ -30,7 +25,7 @@ zip_int64_t ZipArchive::serve(void* archive, void* data, zip_uint64_t length, zi
     case ZIP_SOURCE_TELL: return static_cast<zip_int64_t>(self.position_);
     case ZIP_SOURCE_STAT: {
       auto* status = static_cast<zip_stat_t*>(data);
-      status->size = bytes.size();
+      status->size = self.input_.size();
       status->valid |= ZIP_STAT_SIZE;
       return sizeof *status;
     }
@@ -39,7 +34,18 @@ zip_int64_t ZipArchive::serve(void* archive, void* data, zip_uint64_t length, zi
   }
 }
 
-ZipArchive::ZipArchive(PaddedText bytes) : bytes_(bytes) {
+zip_int64_t ZipArchive::copy_out(char* data, uint64_t length) {
+  try {
+    const size_t count = input_.part(position_, length).view().copy(data, length);
+    position_ += count;
+    return static_cast<zip_int64_t>(count);
+  } catch (const Error&) {  // It must not unwind through libzip.
+    zip_error_set(&source_error_, ZIP_ER_READ, errno);
+    return -1;
+  }
+}
+
+ZipArchive::ZipArchive(const InputBytes& input) : input_(input) {
   zip_error_t error;
   zip_error_init(&error);
   zip_source_t* source = zip_source_function_create(serve, this, &error);
@@ -51,7 +57,7 @@ ZipArchive::ZipArchive(PaddedText bytes) : bytes_(bytes) {
                                   ? "is missing, so the file is probably cut short"
                                   : fmt::format("is broken ({})", zip_error_strerror(&error));
     zip_error_fini(&error);
-    fail("byte {}: the directory at the end of the zip archive {}", bytes.view().size(), cause);
+    fail("byte {}: the directory at the end of the zip archive {}", input.size(), cause);
   }
   const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(zip_.get(), 0));
   for (zip_uint64_t index = 0; index < count; ++index) {
@@ -82,10 +88,10 @@ PaddedText ZipArchive::read(const std::string& name) {
   if (status.comp_method != ZIP_CM_STORE || status.size < 2) return inflate(entry.get(), status.size);
 
   char first_byte = 0;
-  if (zip_fread(entry.get(), &first_byte, 1) != 1 || position_ - 1 + status.size > bytes_.view().size()) {
+  if (zip_fread(entry.get(), &first_byte, 1) != 1 || position_ - 1 + status.size > input_.size()) {
     fail("it lies past the end of the archive");
   }
-  return bytes_.substr(position_ - 1, status.size);
+  return input_.part(position_ - 1, status.size);
 }
 
 PaddedText ZipArchive::inflate(zip_file_t* entry, uint64_t size) {

@@ -8,14 +8,14 @@
 #include <string_view>
 #include <vector>
 
-#include "fxfit/read/padded_text.h"
+#include "fxfit/read/input_bytes.h"
 
 namespace fxfit {
 
-// A zip file that is already in memory. Throws Error if it is broken.
+// A zip file, whose input must outlive it. Throws Error if it is broken.
 class ZipArchive {
  public:
-  explicit ZipArchive(PaddedText bytes);
+  explicit ZipArchive(const InputBytes& input);
   ZipArchive(const ZipArchive&) = delete;
   ZipArchive& operator=(const ZipArchive&) = delete;
   ~ZipArchive() = default;
@@ -24,15 +24,16 @@ class ZipArchive {
   [[nodiscard]] bool contains(const std::string& name) const;
   [[nodiscard]] uint64_t size_of(const std::string& name) const;
 
-  // A stored entry is a view of the archive's own bytes. Any other is inflated into a buffer that the next call reuses.
+  // Lasts until the next call. A stored entry is a view of the archive's own bytes, and any other is inflated.
   PaddedText read(const std::string& name);
 
  private:
   static zip_int64_t serve(void* archive, void* data, zip_uint64_t length, zip_source_cmd_t command);
+  zip_int64_t copy_out(char* data, uint64_t length);
   [[nodiscard]] zip_stat_t status_of(const std::string& name) const;
   PaddedText inflate(zip_file_t* entry, uint64_t size);
 
-  PaddedText bytes_;
+  const InputBytes& input_;
   uint64_t position_ = 0;  // Where libzip reads next.
   zip_error_t source_error_{};
   std::unique_ptr<zip_t, decltype(&zip_discard)> zip_{nullptr, zip_discard};

@@ -180,7 +180,7 @@ def test_a_size_past_64_bits_is_an_error_and_never_wraps(capped, shape):
     assert "64 bits" in capped("check", "-", "--device", "h100", stdin=graph, code=2).stderr
 
 
-def test_an_archives_weights_are_never_read(fxfit, root, tmp_path):
+def test_an_archives_weights_are_never_read(fxfit, capped, root, tmp_path):
     """Five GiB of weights lie before the program, as a hole in the file."""
     path = tmp_path / "large.pt2"
     with path.open("wb") as file, zipfile.ZipFile(file, "w") as archive:
@@ -189,4 +189,5 @@ def test_an_archives_weights_are_never_read(fxfit, root, tmp_path):
         weights.file_size = weights.compress_size = 5 << 30
         archive.start_dir = file.seek(5 << 30, os.SEEK_CUR)
         archive.writestr("top/models/model.json", program_of(root / EXPORT))
-    assert results(fxfit.json("check", path)) == results(fxfit.json("check", "-", stdin=program_of(root / EXPORT)))
+    report = json.loads(capped("check", path, "--json").stdout)
+    assert results(report) == results(fxfit.json("check", "-", stdin=program_of(root / EXPORT)))

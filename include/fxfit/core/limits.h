@@ -5,7 +5,7 @@
 // Input past one of these is refused. docs/inputs.md lists them.
 namespace fxfit::limits {
 
-// JSON or text, as a file or inflated from an archive.
+// JSON, as a file or inflated from an archive, and anything through a pipe.
 inline constexpr size_t kTextBytes = size_t{1} << 30;
 // Brackets within an argument, an expression, a tree spec or a Python literal; modules within modules.
 inline constexpr size_t kNesting = 128;

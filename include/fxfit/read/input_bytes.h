@@ -7,26 +7,51 @@
 
 namespace fxfit {
 
-// The bytes of a file, or of standard input for "-". A regular file is mapped, so what is never looked at is never
-// read: an archive's weights cost nothing.
+// The bytes of a file, or of standard input for "-". Of a regular file, only the part that is asked for is mapped, so
+// an archive's weights take neither memory nor addresses. Throws Error if it cannot be read.
 class InputBytes {
  public:
-  // Throws Error if it cannot be read.
   explicit InputBytes(const std::string& path);
-  InputBytes(const InputBytes&) = delete;
-  InputBytes& operator=(const InputBytes&) = delete;
-  ~InputBytes();
+  // For bytes that are in memory already, and outlive it.
+  InputBytes(PaddedText bytes) : size_(bytes.view().size()), held_(bytes.view()) {}
 
-  [[nodiscard]] PaddedText text() const { return PaddedText({data_, size_}); }
+  [[nodiscard]] size_t size() const { return size_; }
+
+  // Each lasts until the next call of either. A part ends with the input, if that comes first.
+  [[nodiscard]] PaddedText part(size_t offset, size_t count) const;
+  [[nodiscard]] PaddedText text() const { return part(0, size_); }
 
  private:
-  void map_file(int descriptor, size_t size);
-  void read_stream(int descriptor);
-  void grow_mapping(size_t bytes);
+  struct Descriptor {
+    int number = -1;
 
-  char* data_ = nullptr;
+    Descriptor() = default;
+    Descriptor(const Descriptor&) = delete;
+    Descriptor& operator=(const Descriptor&) = delete;
+    ~Descriptor();
+  };
+
+  struct Mapping {
+    char* data = nullptr;
+    size_t bytes = 0;
+
+    Mapping() = default;
+    Mapping(const Mapping&) = delete;
+    Mapping& operator=(const Mapping&) = delete;
+    ~Mapping() { release(); }
+
+    void resize(size_t new_bytes, int protection);
+    void release();
+  };
+
+  void read_stream();
+  void map_part(size_t offset, size_t count) const;
+
+  Descriptor file_;
   size_t size_ = 0;
-  size_t mapped_bytes_ = 0;
+  mutable Mapping mapping_;
+  mutable std::string_view held_;
+  mutable size_t held_offset_ = 0;
 };
 
 }  // namespace fxfit

@@ -4,7 +4,7 @@
 
 #include "fxfit/model/graph.h"
 #include "fxfit/model/kernel.h"
-#include "fxfit/read/padded_text.h"
+#include "fxfit/read/input_bytes.h"
 
 namespace fxfit {
 
@@ -15,7 +15,7 @@ struct Contents {
 
 // Reads an input of any kind, telling the kind from the bytes. Throws ForeignInput, saying what it is instead, if it
 // holds no graph or kernel, and Error if it is broken.
-Contents load(PaddedText bytes);
+Contents load(const InputBytes& input);
 
 // Without a byte-order mark.
 PaddedText text_of(PaddedText bytes);
