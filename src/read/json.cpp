@@ -72,6 +72,7 @@ void fail_with(simdjson::error_code code, std::string_view expected) {
 
 double real(Value& value) {
   const std::string_view token = first_character(value) == '"' ? string(value) : token_of(value);
+  if (token.empty() || token.find_first_of("]},:") == 0) fail_with(simdjson::TAPE_ERROR, "");
   if (token == "NaN") return std::numeric_limits<double>::quiet_NaN();
   if (token == "Infinity") return std::numeric_limits<double>::infinity();
   if (token == "-Infinity") return -std::numeric_limits<double>::infinity();

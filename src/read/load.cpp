@@ -1,6 +1,7 @@
 #include "fxfit/read/load.h"
 
 #include "fxfit/core/error.h"
+#include "fxfit/core/text.h"
 #include "fxfit/read/export_program.h"
 #include "fxfit/read/inductor_text.h"
 #include "fxfit/read/kernel_json.h"
@@ -31,7 +32,10 @@ Contents load(const InputBytes& input) {
     case InputKind::kText: contents.kernels = read_inductor_text(text.view()); break;
   }
   if (contents.graphs.empty() && contents.kernels.empty()) {
-    fail<ForeignInput>("no graph or kernel found: it is no .pt2, ONNX or JSON file, and has no inductor_meta");
+    fail<ForeignInput>(
+        "no graph or kernel found: it is text with no inductor_meta in it; if it is meant as JSON, "
+        "it must start with '{{' or '[', and not with '{}'",
+        excerpt(text.view().substr(0, text.view().find_first_of("\r\n"))));
   }
   return contents;
 }
