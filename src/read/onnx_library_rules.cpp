@@ -137,6 +137,7 @@ std::vector<Facts> infer_with_library(const NodeView& node) {
     throw Undecided();
   }
   std::vector<Facts> outputs;
+  outputs.reserve(context.getNumOutputs());
   for (size_t at = 0; at < context.getNumOutputs(); ++at) {
     outputs.push_back(facts_of(*context.getOutputType(at), node.sizes));
   }
