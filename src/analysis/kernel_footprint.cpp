@@ -28,7 +28,7 @@ class ArgumentLayout {
     values_.clear();
     for (const SizeTerm& term : terms) {
       if (term.op == TermOp::kConstant) {
-        values_.push_back(term.value);
+        values_.push_back(int64_t{term.value});  // A reference to the packed field would be misaligned.
       } else if (term.op == TermOp::kAxis) {
         values_.push_back(axes[AxisId(term.value)]);
       } else {

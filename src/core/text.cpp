@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstring>
 #include <numeric>
 #include <tuple>
 
@@ -95,8 +96,9 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string_view parent_path(std::string_view dotted) {
-  const size_t dot = dotted.rfind('.');
-  return dot == std::string_view::npos ? std::string_view() : dotted.substr(0, dot);
+  // Vectorized, unlike rfind, and called for each of a graph's weights.
+  const void* dot = dotted.empty() ? nullptr : memrchr(dotted.data(), '.', dotted.size());
+  return dot == nullptr ? std::string_view() : std::string_view(dotted.data(), static_cast<const char*>(dot));
 }
 
 std::string_view last_component(std::string_view dotted) { return dotted.substr(dotted.rfind('.') + 1); }

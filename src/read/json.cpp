@@ -129,9 +129,10 @@ void Document::fail_here(const Error& error) {
   const char* here = text_.data() + text_.size();
   const bool at_end = document_.current_location().get(here) != simdjson::SUCCESS;
   const size_t offset = at_end ? text_.size() : static_cast<size_t>(here - text_.data());
-  // Running out of text shows as a syntax or type error on the last token.
+  // Running out of text shows as an error on the last token, or past it, where simdjson wraps round to the first.
   constexpr size_t kLastToken = 32;
-  if (offset + kLastToken >= text_.find_last_not_of(kWhitespace) && find_damage(text_).left_open) {
+  const bool ran_out = offset == 0 || offset + kLastToken >= text_.find_last_not_of(kWhitespace);
+  if (ran_out && find_damage(text_).left_open) {
     fail("{}: {}", place(text_.size()), kCutShort);
   }
   throw error.at(place(offset));

@@ -1,7 +1,5 @@
 #pragma once
 
-// Without this, simdjson trusts the byte after the text to stop it, and in an archive that byte can be anything.
-#define SIMDJSON_CHECK_EOF 1
 #include <simdjson.h>
 
 #include <bit>

@@ -88,10 +88,13 @@ PaddedText ZipArchive::read(const std::string& name) {
   if (status.comp_method != ZIP_CM_STORE || status.size < 2) return inflate(entry.get(), status.size);
 
   char first_byte = 0;
-  if (zip_fread(entry.get(), &first_byte, 1) != 1 || position_ - 1 + status.size > input_.size()) {
+  if (zip_fread(entry.get(), &first_byte, 1) != 1 || position_ + status.size > input_.size()) {
     fail("it lies past the end of the archive");
   }
-  return input_.part(position_ - 1, status.size);
+  const PaddedText with_next_byte = input_.part(position_ - 1, status.size + 1);
+  // A header follows, which starts with "PK", or else a data descriptor without that mark.
+  if (with_next_byte.view().ends_with('P')) return with_next_byte.substr(0, status.size);
+  return PaddedText::of(inflated_.assign(with_next_byte.view().substr(0, status.size)));
 }
 
 PaddedText ZipArchive::inflate(zip_file_t* entry, uint64_t size) {

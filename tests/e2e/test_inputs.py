@@ -175,6 +175,13 @@ def test_an_entry_that_inflates_too_far_is_refused(capped, tmp_path, declared, c
     assert cause in message
 
 
+@pytest.mark.parametrize("following", '"{}[],:1')
+def test_what_follows_a_stored_entry_is_not_read_as_more_of_it(fxfit, tmp_path, following):
+    cut = '{"graph_module": {"graph": {"nodes": [{"target":'
+    archive = write_zip(tmp_path / "a.pt2", {"models/m.json": cut + following * 200})
+    assert "cut short" in fxfit.error("check", with_declared_size(archive, len(cut)))
+
+
 @pytest.mark.parametrize("shape", [[2**40, 2**40], [2**62], [2**64]])
 def test_a_size_past_64_bits_is_an_error_and_never_wraps(capped, shape):
     node = {"name": "x", "op": "placeholder", "value": {"dtype": "float32", "shape": shape}}

@@ -35,8 +35,8 @@ void check(const Graph& graph, const Settings& settings) {
 }  // namespace
 
 int fuzz(const uint8_t* data, size_t size, const std::function<void(PaddedText)>& parse) {
-  // In an archive the padding is whatever follows the entry, so make it look like more JSON.
-  std::vector<char> padded(size + PaddedText::kPadding, size % 2 == 0 ? '\0' : "},]\""[size / 2 % 4]);
+  // In an archive, the next header follows the text.
+  std::vector<char> padded(size + PaddedText::kPadding, size % 2 == 0 ? '\0' : 'P');
   if (size > 0) std::memcpy(padded.data(), data, size);
   try {
     parse(PaddedText({padded.data(), size}));

@@ -108,6 +108,12 @@ TEST(PlainFx, BrokenJsonGivesTheLineAndColumn) {
               HasSubstr("column 45: the text is not UTF-8"));
 }
 
+TEST(PlainFx, ATextCutAnywhereSaysSo) {
+  const std::string whole = test::source_file("data/examples/plain-fx.json");
+  for (size_t size = 1; size < whole.rfind('}'); ++size)
+    EXPECT_THAT(error(whole.substr(0, size)), HasSubstr("cut short"));
+}
+
 TEST(PlainFx, AnotherVersionIsTheCauseOfAnythingElse) {
   EXPECT_THAT(error(R"({"nodes": {"new": "layout"}, "fx_graph_version": 2})"), HasSubstr("version 2 is not known"));
 }

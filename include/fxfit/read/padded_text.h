@@ -6,7 +6,8 @@
 
 namespace fxfit {
 
-// Text that is followed by kPadding readable bytes, which simdjson's vector loads need. It owns nothing.
+// Text that is followed by kPadding readable bytes, which simdjson's vector loads need. The first of them is no
+// JSON token, since that is all that stops simdjson in a text that is cut short. It owns nothing.
 class PaddedText {
  public:
   static constexpr size_t kPadding = 64;
