@@ -124,7 +124,7 @@ void refuse_extras(const CLI::App& app, const CommandSpec& command, const std::v
 }  // namespace
 
 std::variant<Options, std::string> parse_command_line(int argc, const char* const* argv) {
-  const std::string version = fmt::format("fxfit {}\n", tool_version());
+  std::string version = fmt::format("fxfit {}\n", tool_version());
   if (argc == 2 && std::string_view(argv[1]) == "--version") return version;
 
   CLI::App app("Will it fit, and what falls back? Checks exported PyTorch graphs and Inductor kernels.", "fxfit");

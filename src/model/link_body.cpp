@@ -40,6 +40,7 @@ class Linker {
     const Value& read = graph_.values[value];
     if (!read.producer && !read.weight) {
       std::vector<std::string_view> names;
+      names.reserve(body_.results.size());
       for (ValueId result : body_.results) names.push_back(graph_.name_of(result));
       fail("node '{}': it reads '{}', which no node defines{}", name_of(reader), excerpt(graph_.name_of(value)),
            did_you_mean(graph_.name_of(value), names));

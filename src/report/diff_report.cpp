@@ -14,7 +14,7 @@ Verdict verdict_of(const ReportDiff& diff) {
 }
 
 std::string sentence_of(const ReportDiff& diff) {
-  const std::string growth = diff.limit ? growth_clause(diff) : "give --max-growth 5%, or a size, for a verdict";
+  std::string growth = diff.limit ? growth_clause(diff) : "give --max-growth 5%, or a size, for a verdict";
   if (diff.verdict_before == diff.verdict_after) return growth;
   return fmt::format("{}; the reports' own verdict went from {} to {}", growth, shorten(diff.verdict_before, 20),
                      shorten(diff.verdict_after, 20));

@@ -4,6 +4,7 @@
 
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
+#include "wording.h"
 
 namespace fxfit {
 namespace {
@@ -11,10 +12,6 @@ namespace {
 std::string over_budget(Bytes need, int64_t budget) {
   return fmt::format("needs {}, {} more than the {} available", format_size(need),
                      format_size(need.at_least() - budget), format_size(budget));
-}
-
-std::string_view statistics_name(const Settings& settings) {
-  return settings.calibration == Calibration::kAwq ? "cached inputs" : "Hessians";
 }
 
 std::string where(const GraphResult& graph, const DeviceSplit& device, const Peak* peak) {
@@ -33,7 +30,7 @@ std::string holdings(const GraphResult& graph, const DeviceSplit& device, const 
   const auto add = [&](Bytes bytes, std::string_view what) {
     if (bytes.at_least() > 0) parts += fmt::format(", {} {}", format_size(bytes), what);
   };
-  add(device.statistics, fmt::format("of {}", statistics_name(settings)));
+  add(device.statistics, fmt::format("of {}", statistics_noun(settings.calibration)));
   add(device.activations, "of activations");
   add(device.solver, "for the solver");
   return parts + where(graph, device, peak);
@@ -59,7 +56,8 @@ std::string subgraph_shortfall(const GraphResult& graph, const SubgraphResult& s
   const int64_t of_experts = subgraph.expert_statistics_bytes.at_least();
   if (subgraph.device.statistics.at_least() > need.at_least() / 2 &&
       of_experts > subgraph.statistics_bytes.at_least() / 2 && !settings.offload_hessians) {
-    message += fmt::format("; the cause is the experts' {} of {}", format_size(of_experts), statistics_name(settings));
+    message += fmt::format("; the cause is the experts' {} of {}", format_size(of_experts),
+                           statistics_noun(settings.calibration));
   }
   return message;
 }
@@ -74,11 +72,12 @@ std::string host_shortfall(const GraphResult& graph, size_t subgraph_index, cons
   const SubgraphResult& subgraph = graph.subgraphs[subgraph_index];
   const Bytes weights = graph.whole_model.device.weights;
   const int64_t offloaded = subgraph.host_bytes.at_least() - (weights + subgraph.host_cache_bytes).at_least();
-  return fmt::format("{}: {} of weights, {} of cached activations{}, at {}",
-                     over_budget(subgraph.host_bytes, *settings.host_memory_bytes), format_size(weights),
-                     format_size(subgraph.host_cache_bytes),
-                     offloaded > 0 ? fmt::format(", {} of {}", format_size(offloaded), statistics_name(settings)) : "",
-                     subgraph_subject(graph, subgraph_index));
+  return fmt::format(
+      "{}: {} of weights, {} of cached activations{}, at {}",
+      over_budget(subgraph.host_bytes, *settings.host_memory_bytes), format_size(weights),
+      format_size(subgraph.host_cache_bytes),
+      offloaded > 0 ? fmt::format(", {} of {}", format_size(offloaded), statistics_noun(settings.calibration)) : "",
+      subgraph_subject(graph, subgraph_index));
 }
 
 }  // namespace fxfit
