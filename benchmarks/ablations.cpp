@@ -26,7 +26,7 @@ void find_names(benchmark::State& state, Find&& find) {
   for (int64_t index = 0; index < state.range(0); ++index) {
     graph.weights.add({graph.strings.add(fmt::format("layers.{}.weight", index))});
   }
-  std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): every run must seek the same names.
+  std::mt19937 random;  // Every run must seek the same names.
   std::vector<WeightId> sought;
   std::vector<std::string_view> names;
   while (sought.size() < kNamesSought) {

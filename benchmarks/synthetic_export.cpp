@@ -29,7 +29,7 @@ std::string tensor_argument(std::string_view parameter, std::string_view name) {
 
 class ProgramWriter {
  public:
-  ProgramWriter() {  // NOLINT(bugprone-random-generator-seed): every run must get the same program.
+  ProgramWriter() {  // Every run must get the same program.
     for (int frame = 0; frame < kTraceFrames; ++frame) {
       trace_ += fmt::format(R"(File \"models/blocks/modeling.py\", line {}, in forward\n    hidden = layer(hidden)\n)",
                             100 + frame);

@@ -26,7 +26,6 @@ struct TreeKey {
   TreeKeyKind kind = TreeKeyKind::kLiteral;
   std::string text;
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 that the compiler compares with.
   friend auto operator<=>(const TreeKey&, const TreeKey&) = default;
 };
 
@@ -34,7 +33,6 @@ struct TreeNode {
   std::vector<TreeId> children;
   std::vector<TreeKey> keys;  // One for each child, or none where children go by position.
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 that the compiler compares with.
   friend auto operator<=>(const TreeNode&, const TreeNode&) = default;
 };
 
