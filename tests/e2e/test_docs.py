@@ -24,14 +24,16 @@ def without_timings(text):
 @pytest.fixture
 def workplace(fxfit, tmp_path):
     """A folder with a file for each name that the examples use."""
-    (tmp_path / "data").symlink_to(ROOT / "data")
-    shutil.copy(ROOT / "data/examples/tiny-llama.pt2", tmp_path / "model.pt2")
-    shutil.copy(ROOT / "data/examples/kernels.json", tmp_path)
-    shutil.copy(ROOT / "tests/fixtures/dynamo.onnx", tmp_path / "model.onnx")
+    for folder in ("data", "tests"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    for name in ("model.pt2", "llama-70b.pt2"):
+        shutil.copy(ROOT / "data/examples/tiny-llama.pt2", tmp_path / name)
+    for name in ("kernels.json", "kernels.jsonl"):
+        shutil.copy(ROOT / "data/examples/kernels.json", tmp_path / name)
     shutil.copytree(ROOT / "tests/fixtures/inductor", tmp_path / "torch_compile_debug")
     (tmp_path / "fxfit.toml").write_text(blocks(ROOT / "docs/commands.md", "toml")[0])
     report = fxfit("check", "model.pt2", "--json", cwd=tmp_path).stdout
-    for name in ("old", "new", "main", "branch", "baseline", "report"):
+    for name in ("old", "new", "baseline", "report"):
         (tmp_path / f"{name}.json").write_text(report)
     return tmp_path
 
