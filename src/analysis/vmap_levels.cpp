@@ -5,7 +5,7 @@ namespace fxfit {
 std::optional<int64_t> VmapLevels::enter(const OperatorCall& call) {
   const bool adds = call.traits.family == "vmap._add_batch_dim";  // (tensor, dimension, level)
   if (adds) levels_.resize(call.graph.values.size());
-  if (levels_.size() == 0) return 1;
+  if (levels_.empty()) return 1;
 
   std::bitset<kLevels> levels;
   for_each_value(call.body.arguments_of(call.node), [&](ValueId value) { levels |= levels_[value]; });

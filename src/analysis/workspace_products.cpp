@@ -88,9 +88,9 @@ BoundTensor transposed(BoundTensor tensor) {
 BoundTensor laid_out(DType dtype, std::vector<int64_t> sizes, const Dimensions& order) {
   BoundTensor tensor{.dtype = dtype, .sizes = std::move(sizes), .elements = 1};
   tensor.strides.resize(tensor.sizes.size());
-  for (auto dim = order.rbegin(); dim != order.rend(); ++dim) {
-    tensor.strides[*dim] = tensor.elements;
-    tensor.elements = checked_mul(tensor.elements, tensor.sizes[*dim]);
+  for (size_t at = order.size(); at-- > 0;) {
+    tensor.strides[order[at]] = tensor.elements;
+    tensor.elements = checked_mul(tensor.elements, tensor.sizes[order[at]]);
   }
   tensor.storage_bytes = tensor.dense_bytes();
   return tensor;

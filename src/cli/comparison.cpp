@@ -4,6 +4,7 @@
 #include "fxfit/read/input_bytes.h"
 #include "fxfit/read/stored_report.h"
 #include "fxfit/report/json_report.h"
+#include "input_files.h"
 
 namespace fxfit {
 namespace {
@@ -19,11 +20,9 @@ StoredReport as_stored(const Report& report) {
 }  // namespace
 
 StoredReport load_stored_report(const std::string& path) {
-  try {
-    return read_stored_report(InputBytes(path).text());
-  } catch (const Error& error) {
-    throw error.at(path == "-" ? "standard input" : path);
-  }
+  StoredReport report;
+  with_file_named(path, [&] { report = read_stored_report(InputBytes(path).text()); });
+  return report;
 }
 
 std::optional<GrowthLimit> growth_limit(const Options& options) {

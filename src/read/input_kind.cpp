@@ -29,7 +29,7 @@ constexpr auto kRefused = std::to_array<Signature>({
     {"[\0"sv, "it is UTF-16 text; save it as UTF-8"},
     {"\0{"sv, "it is UTF-16 text; save it as UTF-8"},
     {"\0["sv, "it is UTF-16 text; save it as UTF-8"},
-    {"\x1F\x8B", "it is compressed with gzip; unpack it, or pipe it in: gunzip -c FILE | fxfit check -"},
+    {"\x1F\x8B", "it is compressed with gzip; unpack it, or pipe it in with `gunzip -c` and give - as the path"},
     {"\x28\xB5\x2F\xFD", "it is compressed with zstd; unpack it first"},
     {"\xFD\x37zXZ", "it is compressed with xz; unpack it first"},
     {"version https://git-lfs", "it is a Git LFS pointer, not the file itself; run `git lfs pull`"},

@@ -5,6 +5,8 @@
 #include <initializer_list>
 
 #include "fxfit/core/limits.h"
+#include "fxfit/read/load.h"
+#include "input_kind.h"
 #include "json.h"
 
 namespace fxfit {
@@ -166,9 +168,8 @@ void check_kind(json::Document& document) {
 }  // namespace
 
 StoredReport read_stored_report(PaddedText text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.view().starts_with(kByteOrderMark)) text = text.substr(kByteOrderMark.size());
-  if (text.view().starts_with("\xFF\xFE")) fail("the text is UTF-16; save it as UTF-8");
+  refuse_by_first_bytes(text.view());
+  text = text_of(text);
   const size_t start = text.view().find_first_not_of(" \t\r\n");
   if (start != std::string_view::npos && text.view()[start] != '{') {
     fail("it is not an fxfit report, which is one JSON object; {}", kHowToWrite);

@@ -284,8 +284,7 @@ TEST(Experts, ThatCannotBeSplitAreUnknownAndNeverUncounted) {
            "weight u: f32[3,8,5]; y: f32[8,5] = aten._grouped_mm.default(h, u) @",
            "weight u: f32[3,8,5]; y: f32[3,8,5] = aten.einsum.default(0, [h, u]) @",
            "weight u: f32[3,5,8]; w: f32[5,8] = aten.select.int(u, 0, 0) @; y: f32[8,5] = aten.linear.default(h, w) @",
-           "weight u: f32[3,8,5]; w: f32[3,8,5] = aten.type_as.default(u, h) @; y: f32[3,8,5] = aten.bmm.default(h, w) "
-           "@",
+           "weight u: f32[3,8,5]; w: f32[3,8,5] = aten.type_as.default(u,h) @; y: f32[3,8,5] = aten.bmm.default(h,w) @",
        }) {
     for (const std::string& text : {moe(block), moe(block, "")}) {
       SCOPED_TRACE(text);

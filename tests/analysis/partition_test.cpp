@@ -28,6 +28,7 @@ Graph graph_from_json(std::string json) { return std::move(load(PaddedText::of(j
 
 std::vector<Names> each(const GraphResult& result, Range SubgraphResult::*list) {
   std::vector<Names> lists;
+  lists.reserve(result.subgraphs.size());
   for (const SubgraphResult& subgraph : result.subgraphs) lists.push_back(names(result, subgraph.*list));
   return lists;
 }
