@@ -52,7 +52,7 @@ std::string_view figure_phrase(Figure figure) {
 std::string MemoryChange::growth_text() const {
   const std::optional<int64_t> grown = growth();
   if (!grown) return after.known() ? "now known" : "now unknown";
-  std::string size = (*grown > 0 ? "+" : "") + format_size(*grown);
+  std::string size = fmt::format("{}{}", *grown > 0 ? "+" : "", format_size(*grown));
   if (before.at_least() == 0) return size;
   const double percent = 100 * static_cast<double>(*grown) / static_cast<double>(before.at_least());
   return fmt::format("{} ({:+.{}f}%)", size, percent, std::abs(percent) < 100 ? 1 : 0);

@@ -24,7 +24,7 @@ std::string describe(const Literal& value) {
     case LiteralKind::kDict: return "a dict";
     default:
       return value.text.empty() && value.kind == LiteralKind::kOpaque ? "an expression"
-                                                                      : "'" + excerpt(value.text) + "'";
+                                                                      : fmt::format("'{}'", excerpt(value.text));
   }
 }
 

@@ -12,20 +12,18 @@
 namespace fxfit {
 namespace {
 
-using json::Value;
-
 constexpr std::string_view kHowToWrite = "write one with 'fxfit check --json'";
 
 struct Member {
   std::string_view key;
-  std::function<void(Value&)> read;
+  std::function<void(json::Value&)> read;
   bool is_required = true;
 };
 
 // A figure that was left at its default would pass any gate, so a missing key is an error.
-void read_members(Value& object, std::string_view owner, std::initializer_list<Member> members) {
+void read_members(json::Value& object, std::string_view owner, std::initializer_list<Member> members) {
   std::vector<bool> is_seen(members.size());
-  json::for_each_field(object, [&](std::string_view key, Value& value) {
+  json::for_each_field(object, [&](std::string_view key, json::Value& value) {
     const Member* member = std::ranges::find(members, key, &Member::key);
     if (member == members.end()) return;
     is_seen[member - members.begin()] = true;
@@ -36,33 +34,34 @@ void read_members(Value& object, std::string_view owner, std::initializer_list<M
   }
 }
 
-int64_t read_count(Value& value) {
+int64_t read_count(json::Value& value) {
   const int64_t count = json::integer(value);
   if (count < 0) fail("expected a count of 0 or more");
   return count;
 }
 
 auto into(Bytes& bytes) {
-  return [&](Value& value) { bytes = json::is_null(value) ? Bytes::unknown() : Bytes(read_count(value)); };
+  return [&](json::Value& value) { bytes = json::is_null(value) ? Bytes::unknown() : Bytes(read_count(value)); };
 }
 
 auto into(std::optional<bool>& answer) {
-  return [&](Value& value) { answer = json::is_null(value) ? std::nullopt : std::optional(json::boolean(value)); };
+  return
+      [&](json::Value& value) { answer = json::is_null(value) ? std::nullopt : std::optional(json::boolean(value)); };
 }
 
 auto into(std::string& text) {
-  return [&](Value& value) { text = json::is_null(value) ? "" : json::string(value); };
+  return [&](json::Value& value) { text = json::is_null(value) ? "" : json::string(value); };
 }
 
 template <class Item, class ReadItem>
 auto into(std::vector<Item>& items, ReadItem read_item) {
-  return [&items, read_item](Value& list) {
-    json::for_each_element(list, [&](Value& element) { items.emplace_back(read_item(element)); });
+  return [&items, read_item](json::Value& list) {
+    json::for_each_element(list, [&](json::Value& element) { items.emplace_back(read_item(element)); });
   };
 }
 
 // The same text whatever the spacing and the order of keys.
-std::string value_text(Value& value, size_t depth = 0) {
+std::string value_text(json::Value& value, size_t depth = 0) {
   if (depth > limits::kNesting) fail("a value is nested more than {} deep", limits::kNesting);
   const char first = json::first_character(value);
   if (first == '"') return std::string(json::string(value));
@@ -74,9 +73,9 @@ std::string value_text(Value& value, size_t depth = 0) {
   }
   std::vector<std::string> parts;
   if (first == '[') {
-    json::for_each_element(value, [&](Value& element) { parts.push_back(value_text(element, depth + 1)); });
+    json::for_each_element(value, [&](json::Value& element) { parts.push_back(value_text(element, depth + 1)); });
   } else {
-    json::for_each_field(value, [&](std::string_view key, Value& member) {
+    json::for_each_field(value, [&](std::string_view key, json::Value& member) {
       parts.push_back(fmt::format("{}={}", key, value_text(member, depth + 1)));
     });
     std::ranges::sort(parts);
@@ -87,7 +86,7 @@ std::string value_text(Value& value, size_t depth = 0) {
   return first == '{' && depth == 0 ? text : fmt::format("[{}]", text);
 }
 
-StoredSubgraph read_subgraph(Value& object) {
+StoredSubgraph read_subgraph(json::Value& object) {
   StoredSubgraph subgraph;
   read_members(object, "a subgraph",
                {{"targets", into(subgraph.targets, json::string)},
@@ -101,40 +100,40 @@ StoredSubgraph read_subgraph(Value& object) {
   return subgraph;
 }
 
-void read_schemas(Value& object, StoredGraph& graph) {
-  const auto read_entry = [&](Value& entry) {
-    read_members(entry, "a schema", {{"op", [&](Value& op) { ++graph.schemas[std::string(json::string(op))]; }}});
+void read_schemas(json::Value& object, StoredGraph& graph) {
+  const auto read_entry = [&](json::Value& entry) {
+    read_members(entry, "a schema", {{"op", [&](json::Value& op) { ++graph.schemas[std::string(json::string(op))]; }}});
   };
   read_members(object, "'schemas'",
-               {{"calls", [&](Value& calls) { graph.calls = read_count(calls); }},
-                {"entries", [&](Value& entries) { json::for_each_element(entries, read_entry); }}});
+               {{"calls", [&](json::Value& calls) { graph.calls = read_count(calls); }},
+                {"entries", [&](json::Value& entries) { json::for_each_element(entries, read_entry); }}});
 }
 
-StoredGraph read_graph(Value& object) {
+StoredGraph read_graph(json::Value& object) {
   StoredGraph graph;
-  const auto read_whole_model = [&](Value& whole) {
+  const auto read_whole_model = [&](json::Value& whole) {
     read_members(whole, "'whole_model'", {{"device_bytes", into(graph.device_bytes)}, {"fits", into(graph.fits)}});
   };
-  const auto read_partition = [&](Value& partition) {
+  const auto read_partition = [&](json::Value& partition) {
     read_members(partition, "'partition'", {{"subgraphs", into(graph.subgraphs, read_subgraph)}});
   };
   read_members(object, "a graph",
                {{"path", into(graph.path)},
                 {"program", into(graph.program), /*is_required=*/false},
-                {"shapes", [&](Value& shapes) { graph.shapes = value_text(shapes); }},
+                {"shapes", [&](json::Value& shapes) { graph.shapes = value_text(shapes); }},
                 {"weight_bytes", into(graph.weight_bytes)},
                 {"peak_activation_bytes", into(graph.peak_activation_bytes)},
                 {"peak_with_workspace_bytes", into(graph.peak_with_workspace_bytes)},
                 {"whole_model", read_whole_model},
-                {"schemas", [&](Value& schemas) { read_schemas(schemas, graph); }},
+                {"schemas", [&](json::Value& schemas) { read_schemas(schemas, graph); }},
                 {"partition", read_partition}});
   return graph;
 }
 
-StoredKernel read_kernel(Value& object) {
+StoredKernel read_kernel(json::Value& object) {
   StoredKernel kernel;
   Bytes total = Bytes::unknown();
-  const auto read_footprint = [&](Value& footprint) {
+  const auto read_footprint = [&](json::Value& footprint) {
     if (!json::is_null(footprint)) read_members(footprint, "a footprint", {{"total_bytes", into(total)}});
   };
   read_members(object, "a kernel",
@@ -151,8 +150,8 @@ StoredKernel read_kernel(Value& object) {
 void check_kind(json::Document& document) {
   std::optional<int64_t> version;
   bool has_graphs = false;
-  document.read([&](Value& root) {
-    json::for_each_field(root, [&](std::string_view key, Value& value) {
+  document.read([&](json::Value& root) {
+    json::for_each_field(root, [&](std::string_view key, json::Value& value) {
       if (key == "report_version") version = json::integer(value);
       has_graphs = has_graphs || key == "graphs";
     });
@@ -178,11 +177,12 @@ StoredReport read_stored_report(PaddedText text) {
   check_kind(document);
 
   StoredReport report;
-  const auto read_settings = [&](Value& settings) {
-    json::for_each_field(
-        settings, [&](std::string_view key, Value& value) { report.settings[std::string(key)] = value_text(value); });
+  const auto read_settings = [&](json::Value& settings) {
+    json::for_each_field(settings, [&](std::string_view key, json::Value& value) {
+      report.settings[std::string(key)] = value_text(value);
+    });
   };
-  document.read([&](Value& root) {
+  document.read([&](json::Value& root) {
     read_members(root, "the report",
                  {{"tool_version", into(report.tool_version)},
                   {"verdict", into(report.verdict)},

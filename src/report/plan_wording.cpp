@@ -97,7 +97,7 @@ std::vector<std::string> check_arguments(const Plan& plan, const std::string& pa
 
 std::string check_command(const Plan& plan, const std::string& path) {
   std::string command = "fxfit";
-  for (const std::string& word : check_arguments(plan, path)) command += " " + shell_word(word);
+  for (const std::string& word : check_arguments(plan, path)) command.append(" ").append(shell_word(word));
   return command;
 }
 
