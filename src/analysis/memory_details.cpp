@@ -48,7 +48,9 @@ Gaps find_gaps(const MemoryDetails& details) {
     if (!storage.weight && !storage.bytes.known())
       add_tensor(graph.values[storage.creator].type, graph.name_of(storage.creator));
   }
-  for (const Weight& weight : graph.weights) add_tensor(weight.type, graph.strings[weight.name]);
+  if (!details.costs.memory().weights().resident.known()) {
+    for (const Weight& weight : graph.weights) add_tensor(weight.type, graph.strings[weight.name]);
+  }
   for (const Node& node : graph.main.nodes) {
     if (hides_activations(graph, node))
       gaps.opaque.push_back(node.call ? graph.path_of(node.call) : graph.strings[node.name]);

@@ -1,5 +1,8 @@
 #include "fxfit/cli/run.h"
 
+#include <malloc.h>
+
+#include <climits>
 #include <csignal>
 #include <exception>
 
@@ -14,6 +17,14 @@ namespace {
 constexpr int kExitPassed = 0;
 constexpr int kExitFailed = 1;
 constexpr int kExitBadUsageOrInput = 2;
+
+// Fresh pages cost a quarter of a large check. With this, the analyses and the next file reuse what a parser freed.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+#endif
+}
 
 Outcome run_command(const Options& options) {
   const Log log(options.quiet, options.verbose);
@@ -32,6 +43,7 @@ Outcome run_command(const Options& options) {
 
 int run(int argc, const char* const* argv) {
   std::signal(SIGPIPE, SIG_IGN);  // A closed pipe shows as an error from write() instead.
+  keep_freed_memory();
   try {
     const std::variant<Options, std::string> request = parse_command_line(argc, argv);
     if (const auto* options = std::get_if<Options>(&request)) {

@@ -28,6 +28,7 @@ class ModuleIndex {
  private:
   GraphBuilder& builder_;
   NameIndex<ModuleId> modules_;
+  ModuleId latest_;
   ViewMap<CallId> calls_;  // By views of the input.
 };
 
