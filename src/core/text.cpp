@@ -43,8 +43,9 @@ std::string printable(std::string_view text) {
     position = std::find_if(plain_end, text.end(), is_plain);
     if (position == plain_end) continue;
     // Only these runs go through fmt, which would also double the backslashes of a regular expression.
-    const std::string quoted = fmt::format("{:?}", std::string_view(plain_end, position));
-    result.append(quoted, 1, quoted.size() - 2);
+    // fmt 9 reads past a character that is cut short, so it is given padding to read, which it may escape too.
+    const std::string quoted = fmt::format("{:?}", std::string(plain_end, position) + "~~~");
+    result.append(quoted, 1, std::min(quoted.find('~'), quoted.find("\\x7e")) - 1);
   }
   return result;
 }

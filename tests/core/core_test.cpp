@@ -181,5 +181,16 @@ TEST(Devices, FindsPresets) {
   EXPECT_FALSE(smallest_preset(1000 * kGibibyte));
 }
 
+TEST(Printable, TakesAnyBytesAndLeavesNoControlCharacter) {
+  EXPECT_EQ(printable("a\xe2"), R"(a\xe2)");
+  EXPECT_EQ(printable("\xf0~"), R"(\xf0~)");
+  std::mt19937 random(1);
+  for (int round = 0; round < 20000; ++round) {
+    std::string bytes(random() % 8, ' ');
+    for (char& byte : bytes) byte = static_cast<char>(random());
+    for (char shown : printable(bytes)) ASSERT_TRUE(static_cast<unsigned char>(shown) >= ' ' && shown != 0x7f);
+  }
+}
+
 }  // namespace
 }  // namespace fxfit

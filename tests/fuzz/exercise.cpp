@@ -6,6 +6,7 @@
 #include "fxfit/analysis/guard.h"
 #include "fxfit/analysis/plan.h"
 #include "fxfit/core/error.h"
+#include "fxfit/core/text.h"
 #include "fxfit/report/json_report.h"
 #include "fxfit/report/text_report.h"
 #include "fxfit/report/verdict.h"
@@ -40,8 +41,8 @@ int fuzz(const uint8_t* data, size_t size, const std::function<void(PaddedText)>
   if (size > 0) std::memcpy(padded.data(), data, size);
   try {
     parse(PaddedText({padded.data(), size}));
-  } catch (const Error&) {
-    return 0;
+  } catch (const Error& error) {
+    printable(error.what());
   }
   return 0;
 }
