@@ -1,5 +1,7 @@
 #include "plan_wording.h"
 
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -44,8 +46,13 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
-// fmt quotes and escapes a string as Python reads it.
-std::string python_list(const std::vector<std::string>& texts) { return fmt::format("{}", texts); }
+// Python reads the escapes that printable() writes.
+std::string python_list(const std::vector<std::string>& texts) {
+  const auto quote = [](std::string* list, const std::string& text) {
+    *list += fmt::format("\"{}\"", printable(absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}})));
+  };
+  return fmt::format("[{}]", absl::StrJoin(texts, ", ", quote));
+}
 
 size_t worst_subgraph(const GraphResult& graph, Bytes (*figure)(const SubgraphResult&)) {
   const auto worst =

@@ -204,3 +204,8 @@ def test_plans_follow_their_schema(fxfit, root, arguments):
     # It stands alone, so it repeats what it shares with the report's.
     assert all(plan["$defs"][name] == report["$defs"][name] for name in plan["$defs"].keys() - {"plan"})
     jsonschema.validate(fxfit.json("plan", *arguments, code=None), closed(plan))
+
+
+def test_a_pattern_that_is_not_utf8_stays_text_in_the_plan(fxfit):
+    options = ["--device", "h100", "--calibration", "gptq", "--ignore", 'a"\\\udce2']
+    assert r'ignore=["a\"\\\xe2"]' in fxfit("plan", "data/examples/tiny-llama.pt2", *options).stdout
