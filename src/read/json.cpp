@@ -1,10 +1,7 @@
 #include "json.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 #include <limits>
 
 #include "fxfit/core/limits.h"
@@ -25,18 +22,6 @@ std::string place_from(size_t first_line, std::string_view text, size_t offset) 
   const std::string_view before = text.substr(0, offset);
   const size_t line = first_line + static_cast<size_t>(std::count(before.begin(), before.end(), '\n'));
   return fmt::format("line {}, column {}", line, before.size() - (before.rfind('\n') + 1) + 1);
-}
-
-// Faulting in simdjson's index a page at a time is a tenth of a large check, and the parser does not show its address.
-// A heap that keeps freed memory hands these addresses out next; with any other, this changes nothing.
-void prefer_huge_pages_for_index(size_t text_bytes) {
-  constexpr size_t kHugePage = size_t{2} << 20;
-  constexpr size_t kParserBytesPerByte = 5;
-  if (text_bytes < 4 * kHugePage) return;
-  const size_t bytes = text_bytes * kParserBytesPerByte / kHugePage * kHugePage;
-  void* block = std::aligned_alloc(kHugePage, bytes);
-  if (block != nullptr) madvise(block, bytes, MADV_HUGEPAGE);
-  std::free(block);
 }
 
 // simdjson says that a string or a bracket is broken, but not where.
@@ -108,7 +93,6 @@ void Document::load(PaddedText text, size_t first_line) {
     fail("its {} of JSON is past the limit of {}", format_size(static_cast<int64_t>(text_.size())),
          format_size(int64_t{limits::kTextBytes}));
   }
-  prefer_huge_pages_for_index(text_.size());
   index();
 }
 
