@@ -122,7 +122,9 @@ void require_safe_inputs(const NodeView& node, const onnx::OpSchema& schema) {
 
 }  // namespace
 
+// libonnx fills its tables on first use, behind guards that ThreadSanitizer cannot see. The statics here it can.
 std::vector<Facts> infer_with_library(const NodeView& node) {
+  [[maybe_unused]] static const onnx::OpSchema* const first_use = onnx::OpSchemaRegistry::Schema("Identity");
   const std::string domain = is_default_domain(node.proto.domain()) ? "" : node.proto.domain();
   const onnx::OpSchema* schema =
       onnx::OpSchemaRegistry::Schema(node.proto.op_type(), static_cast<int>(node.opset), domain);
@@ -145,7 +147,7 @@ std::vector<Facts> infer_with_library(const NodeView& node) {
 }
 
 int64_t newest_library_opset(const std::string& domain) {
-  const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
+  static const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
   const auto found = ranges.find(domain);
   return found != ranges.end() ? found->second.second : 0;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <mutex>
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/limits.h"
@@ -50,7 +51,12 @@ ZipArchive::ZipArchive(const InputBytes& input) : input_(input) {
   zip_error_init(&error);
   zip_source_t* source = zip_source_function_create(serve, this, &error);
   if (source == nullptr) throw std::bad_alloc();
-  zip_.reset(zip_open_from_source(source, ZIP_RDONLY, &error));
+  {
+    // libzip calls mktime for each entry, which takes a lock inside libc that ThreadSanitizer cannot see.
+    static std::mutex time_zone;
+    const std::scoped_lock lock(time_zone);
+    zip_.reset(zip_open_from_source(source, ZIP_RDONLY, &error));
+  }
   if (!zip_) {
     zip_source_free(source);
     const std::string cause = zip_error_code_zip(&error) == ZIP_ER_NOZIP
