@@ -19,6 +19,7 @@ const Liveness& LivenessTracer::trace(const Body& body, std::span<const NodeId> 
                                       absl::FunctionRef<bool(ValueId)> needed_later) {
   result_.ranges.clear();
   result_.weights.clear();
+  tuples_read_until_.clear();
   const auto end = static_cast<uint32_t>(nodes.size() - 1);
   const uint32_t input_start = &body == &graph_.main ? 0 : kLent;
   for (uint32_t step = 0; step < nodes.size(); ++step) {
@@ -27,10 +28,10 @@ const Liveness& LivenessTracer::trace(const Body& body, std::span<const NodeId> 
       for_each_weight_read(graph_, body, node, [&](WeightId weight) { add_weight(graph_.owner_of(weight)); });
     }
     for_each_value(body.arguments_of(node), [&](ValueId value) {
-      storages_.for_each_held_by(graph_, body, value, [&](StorageId storage) {
-        const bool to_the_end = !is_held(storage) || node.kind == NodeKind::kOutput;
-        hold(storage, input_start, to_the_end ? end : step);
-      });
+      const uint32_t until = node.kind == NodeKind::kOutput ? end : step;
+      if (graph_.values[value].kind == ValueKind::kTuple && !note_tuple_read(value, until)) return;
+      storages_.for_each_held_by(
+          graph_, body, value, [&](StorageId storage) { hold(storage, input_start, is_held(storage) ? until : end); });
     });
     const bool is_input = node.kind == NodeKind::kPlaceholder;
     for (ValueId value : body.results_of(node)) {
@@ -39,8 +40,18 @@ const Liveness& LivenessTracer::trace(const Body& body, std::span<const NodeId> 
       });
     }
   }
+  for (const auto& tuple : tuples_read_until_) {
+    storages_.for_each_held_by(graph_, body, tuple.first, [&](StorageId storage) { hold(storage, 0, tuple.second); });
+  }
   std::erase_if(result_.ranges, [](const LiveRange& range) { return range.first == kLent; });
   return result_;
+}
+
+// True for its first read. Each element of a long tuple has a getitem, so later reads must not visit them all.
+bool LivenessTracer::note_tuple_read(ValueId tuple, uint32_t until) {
+  const auto [entry, is_first] = tuples_read_until_.try_emplace(tuple, until);
+  entry->second = std::max(entry->second, until);
+  return is_first;
 }
 
 bool LivenessTracer::is_held(StorageId storage) const {

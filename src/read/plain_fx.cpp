@@ -19,6 +19,26 @@ void check_version(std::optional<int64_t> version) {
   fail("fx_graph_version: version {} is not known; this fxfit reads {}", *version, kVersion);
 }
 
+// Each subgraph counts these anew, so a small file could ask for work that grows with the square of its size.
+void limit_unnamed_reads(const Graph& graph) {
+  const Body& body = graph.main;
+  size_t reads = 0;
+  for (const Node& node : body.nodes) {
+    const std::span<const Argument> arguments = body.arguments_of(node);
+    if (node.call) reads += graph.modules[graph.calls[node.call].module].weights.size();
+    const bool takes_one_element = node.op && arguments.size() == 2 && arguments[1].kind == ArgumentKind::kInteger &&
+                                   last_component(graph.name_of(node.op)) == "getitem";
+    if (takes_one_element) continue;
+    for_each_value(arguments, [&](ValueId id) {
+      const Value& value = graph.values[id];
+      if (value.kind == ValueKind::kTuple) reads += body.nodes[value.producer].results.size();
+    });
+    if (reads <= limits::kUnnamedReads) continue;
+    fail("node '{}': the calls up to here read more than the limit of {} tensors through modules and tuples",
+         excerpt(graph.strings[node.name]), limits::kUnnamedReads);
+  }
+}
+
 class PlainFxReader {
  public:
   explicit PlainFxReader(Graph& graph)
@@ -43,6 +63,7 @@ class PlainFxReader {
     resolve_attributes();
     assign_weights_to_called_modules(graph_, modules_);
     link_body(graph_, body_);
+    limit_unnamed_reads(graph_);
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
 #include <cstdint>
@@ -34,6 +35,7 @@ class LivenessTracer {
  private:
   void add_weight(WeightId owner);
   void hold(StorageId storage, uint32_t first_if_new, uint32_t last);
+  bool note_tuple_read(ValueId tuple, uint32_t until);
   [[nodiscard]] bool is_held(StorageId storage) const;
 
   const Graph& graph_;
@@ -42,6 +44,7 @@ class LivenessTracer {
   // Positions in the result. They need no clearing: a stale one is told by what the result holds there.
   IdVector<StorageId, uint32_t> range_of_;
   IdVector<WeightId, uint32_t> slot_of_;
+  absl::flat_hash_map<ValueId, uint32_t> tuples_read_until_;
 };
 
 }  // namespace fxfit

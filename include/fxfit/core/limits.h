@@ -17,6 +17,8 @@ inline constexpr size_t kTensorRank = 64;
 inline constexpr size_t kGroupsPerKernel = 65536;
 // A kernel's reachable groups times the terms of its size expressions.
 inline constexpr size_t kTermsPerKernel = size_t{1} << 24;
+// Tensors that a plain FX graph's nodes read without naming them, as a module's weights or a whole tuple's elements.
+inline constexpr size_t kUnnamedReads = size_t{1} << 26;
 // Experts in all of a graph's fused blocks together.
 inline constexpr size_t kExperts = size_t{1} << 18;
 // Target calls for which optimal cuts are sought, since that search is quadratic.

@@ -1,0 +1,56 @@
+"""Tuples and opaque modules, through which a plain FX node reads tensors that it does not name."""
+
+import json
+
+import pytest
+
+
+def floats(count):
+    return {"dtype": "float32", "shape": [count]}
+
+
+def node(name, target, *arguments, value=None, op="call_function"):
+    arguments = [{"node": argument} if isinstance(argument, str) else argument for argument in arguments]
+    return {"name": name, "op": op, "target": target, "args": arguments, "value": value}
+
+
+def graph(nodes, outputs, weights=()):
+    nodes = [node("x", "x", value=floats(1), op="placeholder"), *nodes, node("out", "output", *outputs, op="output")]
+    return json.dumps({"fx_graph_version": 1, "weights": weights, "nodes": nodes}).encode()
+
+
+def peak(fxfit, text):
+    return fxfit.json("check", "-", stdin=text)["graphs"][0]["peak_activation_bytes"]
+
+
+@pytest.mark.parametrize(("position", "first_element"), [(2, 0), (4, 100)])
+def test_a_tuple_keeps_all_its_elements_until_its_last_read(fxfit, position, first_element):
+    nodes = [
+        node("pair", "make_pair", "x", value=[floats(100), floats(10)]),
+        node("first", "getitem", "pair", 0, value=floats(100)),
+        node("narrow", "reduce", "first", value=floats(1)),
+        node("wide", "widen", "narrow", value=floats(1000)),
+    ]
+    nodes.insert(position, node("second", "getitem", "pair", 1, value=floats(10)))
+    assert peak(fxfit, graph(nodes, ["second", "wide"])) == 4 * (1 + first_element + 10 + 1 + 1000)
+
+
+def test_a_long_tuple_can_be_taken_apart(fxfit):
+    count = 20_000
+    parts = [node(f"part{i}", "_operator.getitem", "parts", i, value=floats(2)) for i in range(count)]
+    nodes = [node("parts", "make_parts", "x", value=[floats(2)] * count), *parts]
+    assert peak(fxfit, graph(nodes, ["part0"])) == 4 * (1 + 2 * count)
+
+
+@pytest.mark.parametrize("through", ["module", "tuple"])
+def test_many_calls_that_each_read_many_tensors_are_refused(fxfit, through):
+    count = 9000
+    weights = [{"name": f"shared.w{i}", **floats(1)} for i in range(count)]
+    nodes = [node("parts", "make_parts", "x", value=[floats(1)] * count)]
+    if through == "module":
+        nodes += [node(f"call{i}", "shared", "x", op="call_module") for i in range(count)]
+    else:
+        nodes += [node(f"call{i}", "join", "parts") for i in range(count)]
+    message = fxfit.error("check", "-", stdin=graph(nodes, ["x"], weights))
+    assert "node 'call745" in message
+    assert "limit of 67108864 tensors" in message
