@@ -1,8 +1,11 @@
 #include "onnx_attributes.h"
 
 #include <absl/strings/escaping.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+
+#include "onnx_types.h"
 
 namespace fxfit::onnx_reader {
 namespace {
@@ -20,8 +23,8 @@ class AttributeWriter {
     if (attribute.has_g()) return add(attribute.g());
     if (!attribute.graphs().empty()) return add_list(attribute.graphs());
     if (attribute.has_t()) return add(attribute.t());
-    if (attribute.has_sparse_tensor()) return add_message(attribute.sparse_tensor());
-    if (attribute.has_tp()) return add_message(attribute.tp());
+    if (attribute.has_sparse_tensor()) return add_message("sparse tensor", attribute.sparse_tensor());
+    if (attribute.has_tp()) return add_message("type", attribute.tp());
     if (attribute.has_i() || attribute.type() == Type::INT) return add(attribute.i());
     if (attribute.has_f() || attribute.type() == Type::FLOAT) return add(attribute.f());
     if (attribute.has_s() || attribute.type() == Type::STRING) return add(attribute.s());
@@ -38,11 +41,13 @@ class AttributeWriter {
   void add(const onnx::GraphProto& graph) { arguments_.push_back(Argument::of_body(bodies_.at(&graph))); }
   void add(onnx::TensorProto tensor) {
     tensor.clear_name();
-    add_message(tensor);
+    add_message(fmt::format("{}[{}]", dtype_of(tensor.data_type()).name(), fmt::join(tensor.dims(), ", ")), tensor);
   }
 
-  void add_message(const google::protobuf::MessageLite& message) {
-    arguments_.push_back(Argument::of_constant(builder_.intern(absl::BytesToHexString(message.SerializeAsString()))));
+  // The label is for people, and the bytes tell equal ones apart.
+  void add_message(std::string_view label, const google::protobuf::MessageLite& message) {
+    const std::string text = fmt::format("{} 0x{}", label, absl::BytesToHexString(message.SerializeAsString()));
+    arguments_.push_back(Argument::of_constant(builder_.intern(text)));
   }
 
   template <class Items>

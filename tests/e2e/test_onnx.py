@@ -60,3 +60,9 @@ def test_a_cut_file_is_named_with_the_place(fxfit, root, tmp_path):
     message = fxfit.error("check", cut)
     assert f"{cut}: byte " in message
     assert "cut short" in message
+
+
+@needs_testdata
+def test_a_tensor_attribute_is_shown_with_its_type(fxfit):
+    report = fxfit.json("schemas", TESTDATA / "node" / "test_constant" / "model.onnx")
+    assert report["graphs"][0]["schemas"]["entries"][0]["arguments"].startswith("value=float32[5, 5] 0x")
