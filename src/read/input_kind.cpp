@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view kWhitespace = " \t\r\n";
+using json::kWhitespace;
 constexpr std::string_view kWeightsOnly = "which holds no graph; export the model with fxfit-export or torch.export";
 
 struct Signature {

@@ -10,7 +10,6 @@
 namespace fxfit::json {
 namespace {
 
-constexpr std::string_view kWhitespace = " \t\r\n";
 constexpr std::string_view kCutShort = "the JSON ends before it is complete; the file may be cut short";
 
 std::string_view token_of(Value& value) {

@@ -19,6 +19,8 @@ namespace fxfit::json {
 using Value = simdjson::ondemand::value;
 using Object = simdjson::ondemand::object;
 
+inline constexpr std::string_view kWhitespace = " \t\r\n";
+
 // "line 3, column 14".
 std::string place_in(std::string_view text, size_t offset);
 

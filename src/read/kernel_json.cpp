@@ -14,7 +14,7 @@ constexpr auto kKernelKeys = std::to_array<std::string_view>(
     {"kernel_name", "group_enabled", "group_features", "ordered_arg_specs", "mutated_arg_names", "axis_names",
      "axis_static_values", "enable_auto_blockify", "autotune_hints", "grid_type"});
 
-constexpr std::string_view kWhitespace = " \t\r\n";
+using json::kWhitespace;
 constexpr size_t kNowhere = std::string_view::npos;
 
 // One value cannot have a '}' at the end of a line and a '{' at the start of the next.

@@ -169,7 +169,7 @@ void check_kind(json::Document& document) {
 StoredReport read_stored_report(PaddedText text) {
   refuse_by_first_bytes(text.view());
   text = text_of(text);
-  const size_t start = text.view().find_first_not_of(" \t\r\n");
+  const size_t start = text.view().find_first_not_of(json::kWhitespace);
   if (start != std::string_view::npos && text.view()[start] != '{') {
     fail("it is not an fxfit report, which is one JSON object; {}", kHowToWrite);
   }

@@ -23,15 +23,16 @@ std::string describe_sizes(const GraphResult& graph, const Room& room) {
   for (const SymbolSize& dim : graph.dims) {
     dims.push_back(fmt::format("{}={}", dim.name, dim.size ? std::to_string(*dim.size) : "?"));
   }
-  const std::string text = shapes.empty() ? "none given" : list_some(shapes, room.list_items, room.name_width);
-  return dims.empty() ? text : fmt::format("{} ({})", text, list_some(dims, room.list_items, room.name_width));
+  const std::string text = shapes.empty() ? "none given" : list_shortened(shapes, room.list_items, room.name_width);
+  return dims.empty() ? text : fmt::format("{} ({})", text, list_shortened(dims, room.list_items, room.name_width));
 }
 
 void describe_unmodelled(const std::vector<std::string>& operators, const Room& room, Document& document) {
   if (operators.empty()) return;
-  document.field("unmodelled",
-                 list_some(operators, room.list_items, room.path_width) + "; assumed to allocate only their outputs",
-                 Tone::kWarning);
+  document.field(
+      "unmodelled",
+      list_shortened(operators, room.list_items, room.path_width) + "; assumed to allocate only their outputs",
+      Tone::kWarning);
 }
 
 // One graph's row among many.
@@ -111,7 +112,7 @@ void describe_inputs(const GraphResult& graph, const Room& room, Document& docum
   document.heading(shorten(graph_title(graph), room.path_width), format_title(graph.format));
   document.field("sizes", describe_sizes(graph, room), Tone::kPlain);
   if (!graph.signature.outputs.empty()) {
-    document.field("outputs", list_some(graph.signature.outputs, room.list_items, room.name_width), Tone::kPlain);
+    document.field("outputs", list_shortened(graph.signature.outputs, room.list_items, room.name_width), Tone::kPlain);
   }
 }
 
@@ -133,7 +134,7 @@ void describe_schemas(const GraphResult& graph, const Settings& settings, const 
       attention.push_back(fmt::format("{} in {}", entry.label, format_count(entry.count, "call")));
   }
   if (!attention.empty())
-    document.field("attention", list_some(attention, room.list_items, room.path_width), Tone::kPlain);
+    document.field("attention", list_shortened(attention, room.list_items, room.path_width), Tone::kPlain);
 }
 
 void list_schemas(const GraphResult& graph, Document& document) {

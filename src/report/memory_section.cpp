@@ -18,7 +18,7 @@ constexpr int64_t kNotableUnreadFraction = 1000;
 std::string describe_targets(const GraphResult& graph, const Settings& settings, const Room& room) {
   const std::string subgraphs = format_count(std::ssize(graph.subgraphs), "subgraph");
   if (graph.patterns.empty()) return "none, so " + subgraphs;
-  return fmt::format("{}{}, {} per subgraph: {}", list_some(graph.patterns, room.list_items, room.name_width),
+  return fmt::format("{}{}, {} per subgraph: {}", list_shortened(graph.patterns, room.list_items, room.name_width),
                      graph.default_target ? " (by default)" : "", format_count(settings.targets_per_subgraph),
                      subgraphs);
 }

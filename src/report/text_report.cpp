@@ -35,7 +35,7 @@ void describe_results(const Report& report, Detail detail, const Room& summary_r
   for (const GraphResult& graph : report.graphs) {
     describe_inputs(graph, everything, document);
     if (detail == Detail::kSchemas) {
-      document.field("inputs", list_some(graph.signature.inputs, kAll, kAll), Tone::kPlain);
+      document.field("inputs", list_shortened(graph.signature.inputs, kAll, kAll), Tone::kPlain);
       describe_schemas(graph, report.settings, everything, document);
       list_schemas(graph, document);
       continue;

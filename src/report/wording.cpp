@@ -94,7 +94,7 @@ std::string shorten(std::string_view text, size_t width) {
   return shown.replace(head, tail - head, kEllipsis);
 }
 
-std::string list_some(std::span<const std::string> items, size_t most, size_t item_width) {
+std::string list_shortened(std::span<const std::string> items, size_t most, size_t item_width) {
   std::string list;
   for (size_t index = 0; index < std::min(items.size(), most); ++index) {
     list += (index == 0 ? "" : ", ") + shorten(items[index], item_width);

@@ -13,7 +13,7 @@ namespace fxfit {
 // Printable, with the middle left out if it is wider.
 std::string shorten(std::string_view text, size_t width);
 // "a, b, c and 4 more".
-std::string list_some(std::span<const std::string> items, size_t most, size_t item_width);
+std::string list_shortened(std::span<const std::string> items, size_t most, size_t item_width);
 
 // "PASS".
 std::string_view verdict_word(Verdict verdict);
