@@ -13,4 +13,6 @@ function(fxfit_embed target)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedded.cpp.in embedded.cpp @ONLY)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
+  # Link-time optimization, which many distributions turn on, loses the symbols that top-level assembly defines.
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
 endfunction()
