@@ -18,6 +18,7 @@ LivenessTracer::LivenessTracer(const Graph& graph, const Storages& storages)
 const Liveness& LivenessTracer::trace(const Body& body, std::span<const NodeId> nodes,
                                       absl::FunctionRef<bool(ValueId)> needed_later) {
   result_.ranges.clear();
+  result_.ranges.reserve(nodes.size());
   result_.weights.clear();
   tuples_read_until_.clear();
   const auto end = static_cast<uint32_t>(nodes.size() - 1);

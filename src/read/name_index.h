@@ -28,7 +28,9 @@ class NameIndex {
     const auto found = entries_.find(key);
     if (found != entries_.end()) return found->id;
     const StringId added = pool_.add(name);
-    return entries_.insert({key.hash, added, make(added)}).first->id;
+    const IdType id = make(added);
+    entries_.insert({key.hash, added, id});  // Reading the id back from the table would wait for a cache miss.
+    return id;
   }
 
   // For a name that the pool already has.

@@ -76,19 +76,19 @@ class PlainFxReader {
   };
 
   void read_weight(json::Value& weight) {
-    StringId name;
+    const WeightId id = graph_.weights.add({});
     json::for_each_field(weight, [&](std::string_view key, json::Value& value) {
       if (key == "name") {
-        name = graph_.strings.add(json::string(value));
+        graph_.weights[id].name = graph_.strings.add(json::string(value));
       } else if (key == "tied_to") {
-        tied_weights_.emplace_back(graph_.weights.size());
+        tied_weights_.push_back(id);
         tied_names_.push_back(json::string(value));
       } else {
         types_.read_member(key, value);
       }
     });
-    if (!name) fail("a weight has no 'name'");
-    graph_.weights.add({name, types_.take_type()});
+    if (!graph_.weights[id].name) fail("a weight has no 'name'");
+    graph_.weights[id].type = types_.take_type();
   }
 
   void read_node(json::Value& node) {

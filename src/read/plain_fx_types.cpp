@@ -4,16 +4,11 @@
 
 namespace fxfit {
 
-void PlainTypeReader::read_member(std::string_view key, json::Value& value) {
-  if (key == "dtype") {
-    if (!json::is_null(value)) current_.dtype = json::string(value);
-  } else if ((key == "shape" || key == "stride") && !json::is_null(value)) {
-    current_.has_shape = current_.has_shape || key == "shape";
-    Dimensions& dimensions = key == "shape" ? current_.sizes : current_.strides;
-    json::for_each_element(value, [&](json::Value& size) {
-      dimensions.push_back(json::is_null(size) ? std::nullopt : std::optional(json::integer(size)));
-    });
-  }
+void PlainTypeReader::read_dimensions(json::Value& list, Dimensions& dimensions) {
+  json::for_each_element(list, [&](json::Value& size) {
+    std::optional<int64_t>& dimension = dimensions.emplace_back();
+    if (!json::is_null(size)) dimension = json::integer(size);
+  });
 }
 
 TypeId PlainTypeReader::take_type() {

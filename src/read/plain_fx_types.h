@@ -13,7 +13,17 @@ class PlainTypeReader {
  public:
   explicit PlainTypeReader(GraphBuilder& builder) : builder_(builder) {}
 
-  void read_member(std::string_view key, json::Value& value);
+  void read_member(std::string_view key, json::Value& value) {
+    if (key == "dtype" && !json::is_null(value)) {
+      current_.dtype = json::string(value);
+    } else if (key == "shape" && !json::is_null(value)) {
+      current_.has_shape = true;
+      read_dimensions(value, current_.sizes);
+    } else if (key == "stride" && !json::is_null(value)) {
+      read_dimensions(value, current_.strides);
+    }
+  }
+
   // The type of the members read since the last call. None if its dtype or shape is missing.
   TypeId take_type();
 
@@ -29,6 +39,7 @@ class PlainTypeReader {
     bool operator==(const Members&) const = default;
   };
 
+  static void read_dimensions(json::Value& list, Dimensions& dimensions);
   TypeId build();
 
   GraphBuilder& builder_;

@@ -2,18 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 namespace fxfit {
 namespace {
 
-// No early exit, so that the compiler can vectorize the loop.
-bool needs_escapes(std::string_view text) {
-  bool found = false;
-  for (char character : text) {
-    found |= (character < ' ') | (character > '~') | (character == '"') | (character == '\\');
+constexpr auto kNeedsEscape = [] {
+  std::array<bool, 256> table{};
+  for (size_t byte = 0; byte < table.size(); ++byte) {
+    table[byte] = byte < ' ' || byte > '~' || byte == '"' || byte == '\\';
   }
-  return found;
+  return table;
+}();
+
+bool needs_escapes(std::string_view text) {
+  return std::ranges::any_of(text, [](char character) { return kNeedsEscape[static_cast<uint8_t>(character)]; });
 }
 
 }  // namespace
