@@ -48,12 +48,11 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
 });
 // clang-format on
 
-constexpr const char* kFooter =
-    "Examples:\n"
+constexpr const char* kExamplesAndExitCodes =
     "  fxfit check model.pt2 kernels.json --device ascend-910b3\n"
     "  fxfit plan model.pt2 --calibration gptq --device h100\n"
     "  fxfit check --help\n\n"
-    "Exit codes: 0 passed or nothing was judged; 1 failed; 2 bad usage or input.";
+    "Exit codes: 0 passed or nothing was judged; 1 failed; 2 bad usage or input.\n";
 
 // What CLI11 fills in. It only collects text; the option table gives that its meaning.
 struct Collected {
@@ -90,7 +89,11 @@ void add_arguments(CLI::App& app, const CommandSpec& command, Collected& collect
   for (const OptionSpec& spec : option_specs()) {
     if (spec.belongs_to(command.command)) add_option(app, spec, collected.options);
   }
-  app.footer(std::string("Examples:\n") + command.examples);
+}
+
+// Not as CLI11's footer, which newer versions wrap like a paragraph, breaking a command in two.
+std::string with_examples(std::string_view help, std::string_view examples) {
+  return fmt::format("{}\n\nExamples:\n{}", help.substr(0, help.find_last_not_of('\n') + 1), examples);
 }
 
 const CommandSpec* find_command(std::string_view name) {
@@ -138,11 +141,10 @@ std::variant<Options, std::string> parse_command_line(int argc, const char* cons
     subcommand = app.add_subcommand(command.name, command.summary)->group("Commands")->allow_extras();
     if (chosen != nullptr) add_arguments(*subcommand, command, collected);
   }
-  app.footer(kFooter);
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
-    return app.help();
+    return with_examples(app.help(), chosen != nullptr ? chosen->examples : kExamplesAndExitCodes);
   } catch (const CLI::CallForVersion&) {
     return version;
   } catch (const CLI::ParseError& error) {
