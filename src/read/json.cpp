@@ -11,6 +11,7 @@ namespace fxfit::json {
 namespace {
 
 constexpr std::string_view kCutShort = "the JSON ends before it is complete; the file may be cut short";
+constexpr std::string_view kMoreText = "more text follows the end of the JSON";
 
 std::string_view token_of(Value& value) {
   const std::string_view token = value.raw_json_token();
@@ -26,25 +27,30 @@ std::string place_from(size_t first_line, std::string_view text, size_t offset) 
 // simdjson says that a string or a bracket is broken, but not where.
 struct Damage {
   std::optional<size_t> control_in_string;
+  std::optional<size_t> after_root;  // Where other text starts.
   bool left_open = false;
 };
 
 Damage find_damage(std::string_view text) {
   bool in_string = false;
   int64_t depth = 0;
+  size_t root_end = text.size();
   for (size_t at = 0; at < text.size(); ++at) {
     const char character = text[at];
     if (character == '"') {
       in_string = !in_string;
     } else if (!in_string) {
-      depth += (character == '{' || character == '[' ? 1 : 0) - (character == '}' || character == ']' ? 1 : 0);
+      if (character == '{' || character == '[') ++depth;
+      if ((character == '}' || character == ']') && --depth == 0) root_end = std::min(root_end, at + 1);
     } else if (character == '\\') {
       ++at;
     } else if (static_cast<unsigned char>(character) < ' ') {
       return {.control_in_string = at};
     }
   }
-  return {.left_open = in_string || depth > 0};
+  const size_t rest = text.find_first_not_of(kWhitespace, root_end);
+  return {.after_root = rest == std::string_view::npos ? std::nullopt : std::optional(rest),
+          .left_open = in_string || depth > 0};
 }
 
 size_t first_invalid_utf8(std::string_view text) {
@@ -113,14 +119,19 @@ Value Document::start() {
   if (started_) index();
   started_ = true;
   Value root;
-  if (document_.get_value().get(root) == simdjson::SUCCESS) return root;
+  const auto code = document_.get_value().get(root);
+  if (code == simdjson::SUCCESS) return root;
+  // Newer versions of simdjson look at the last token before they read anything.
+  if (code == simdjson::INCOMPLETE_ARRAY_OR_OBJECT) {
+    if (const auto rest = find_damage(text_).after_root) fail("{}: {}", place(*rest), kMoreText);
+  }
   fail_here(Error("expected one JSON object or array"));
 }
 
 void Document::finish() {
   const char* rest = nullptr;
   if (document_.current_location().get(rest) == simdjson::SUCCESS) {
-    fail("{}: more text follows the end of the JSON", place(static_cast<size_t>(rest - text_.data())));
+    fail("{}: {}", place(static_cast<size_t>(rest - text_.data())), kMoreText);
   }
 }
 
