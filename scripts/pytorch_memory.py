@@ -3,6 +3,7 @@
 import copy
 import gc
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,9 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils import _pytree as pytree
+
+# oneDNN picks its kernels, and with them a thread's scratch memory, by instruction set. It reads this at its first use.
+os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
 
 
 @dataclass
