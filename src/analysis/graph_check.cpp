@@ -42,7 +42,8 @@ void mark_subgraphs(const Graph& graph, const RunOrder& program, const RunOrder&
                     Timeline& timeline) {
   IdVector<NodeId, uint32_t> subgraph_of(graph.main.nodes.size());
   for (uint32_t index = 0; index < cuts.size(); ++index) {
-    for (NodeId node : cuts[index].positions.of(order.nodes)) subgraph_of[node] = index;
+    const Range positions = cuts[index].positions;
+    for (NodeId node : positions.of(order.nodes)) subgraph_of[node] = index;
   }
   for (size_t step = 0; step < program.nodes.size(); ++step)
     timeline.steps[step].subgraph = subgraph_of[program.nodes[step]];

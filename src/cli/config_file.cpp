@@ -16,7 +16,8 @@ namespace {
 // toml++ recurses once for each dot of a key, so the size of the file is what bounds its depth.
 constexpr size_t kConfigBytes = size_t{32} << 10;
 
-const OptionSpec& spec_for(std::string key) {
+const OptionSpec& spec_for(std::string_view as_typed) {
+  std::string key(as_typed);
   std::replace(key.begin(), key.end(), '_', '-');
   std::vector<std::string_view> names;
   for (const OptionSpec& spec : option_specs()) {
@@ -66,7 +67,7 @@ GivenOptions read_config_file(const std::string& path) {
   for (const auto& [key, value] : parse(path)) {
     const std::string place = fmt::format("{}: line {}: {}", path, key.source().begin.line, excerpt(key.str()));
     try {
-      const OptionSpec& spec = spec_for(std::string(key.str()));
+      const OptionSpec& spec = spec_for(key.str());
       if (!given.emplace(spec.name, GivenOption{values_of(spec, value), place}).second) fail("it is given twice");
     } catch (const Error& error) {
       throw error.at(place);
