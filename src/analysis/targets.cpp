@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "fxfit/analysis/experts.h"
 #include "fxfit/analysis/weight_reads.h"
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
@@ -36,7 +37,7 @@ ModuleSet modules_called_at_top_level(const Graph& graph) {
     caveat = classes.empty() ? " (this file records no classes: use names or 're:')"
                              : " (an export records no base classes: use the module's own class)";
   }
-  if (pattern == "ExpertMLP") caveat = " (fused experts are split into such modules only under --calibration)";
+  if (pattern == kExpertClass) caveat = " (fused experts are split into such modules only under --calibration)";
   fail("--targets '{}' matches no module{}{}", excerpt(pattern), caveat, did_you_mean(pattern, names));
 }
 
