@@ -33,16 +33,18 @@ include(cmake/Precompile.cmake)
 
 # One library for each layer, so that the linker too keeps the data flowing one way.
 function(fxfit_add_layer layer)
-  file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
   add_library(fxfit_${layer} STATIC ${sources})
-  target_include_directories(fxfit_${layer} PUBLIC include)
+  target_include_directories(fxfit_${layer} PUBLIC include PRIVATE src)
   target_link_libraries(fxfit_${layer} ${ARGN})
   fxfit_precompile(fxfit_${layer})
 endfunction()
 
 fxfit_add_layer(core PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::strings)
 fxfit_add_layer(model PUBLIC fxfit_core)
-fxfit_add_layer(read PUBLIC fxfit_model PRIVATE simdjson::simdjson PkgConfig::ZIP onnx onnx_proto protobuf::libprotobuf)
+fxfit_add_layer(read PUBLIC fxfit_model
+                PRIVATE simdjson::simdjson PkgConfig::ZIP PkgConfig::DEFLATE yaml-cpp::yaml-cpp onnx onnx_proto
+                        protobuf::libprotobuf)
 fxfit_add_layer(analysis PUBLIC fxfit_model PRIVATE PkgConfig::PCRE2)
 fxfit_add_layer(report PUBLIC fxfit_analysis PRIVATE nlohmann_json::nlohmann_json)
 fxfit_add_layer(cli PUBLIC fxfit_read fxfit_report

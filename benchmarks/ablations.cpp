@@ -6,9 +6,9 @@
 #include <memory>
 #include <random>
 
+#include "analysis/schemas/schema_key.h"
 #include "cases.h"
-#include "fxfit/analysis/schema_key.h"
-#include "read/weight_links.h"
+#include "read/names/weight_links.h"
 
 namespace fxfit::benchmarks {
 namespace {

@@ -1,10 +1,10 @@
 // The product's inner loops. The counters are answers, which scripts/benchmark.py compares with the peers'.
 #include <set>
 
+#include "analysis/memory/liveness.h"
+#include "analysis/modules/targets.h"
+#include "analysis/partition/partition.h"
 #include "cases.h"
-#include "fxfit/analysis/liveness.h"
-#include "fxfit/analysis/partition.h"
-#include "fxfit/analysis/targets.h"
 #include "fxfit/report/json_report.h"
 
 namespace fxfit::benchmarks {

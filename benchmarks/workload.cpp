@@ -1,8 +1,8 @@
 #include "workload.h"
 
+#include "analysis/schemas/schema_key.h"
+#include "analysis/sizes/signature.h"
 #include "fxfit/analysis/graph_check.h"
-#include "fxfit/analysis/schema_key.h"
-#include "fxfit/analysis/signature.h"
 #include "fxfit/analysis/symbol_binding.h"
 #include "fxfit/core/error.h"
 #include "fxfit/read/load.h"

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/operators/operator_table.h"
 #include "fxfit/analysis/bound_sizes.h"
 #include "fxfit/analysis/graph_result.h"
-#include "fxfit/analysis/operator_table.h"
 #include "fxfit/analysis/settings.h"
 #include "fxfit/model/graph.h"
 #include "fxfit/read/padded_text.h"

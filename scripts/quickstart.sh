@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 scripts/install_packages.sh build
 CMAKE_GENERATOR=Ninja cmake -S . -B build
-cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target fxfit
+cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target fxfit manual
 
 set -x
 build/fxfit check data/examples/tiny-llama.pt2 data/examples/kernels.json --device ascend-910b3

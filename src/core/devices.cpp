@@ -7,6 +7,8 @@
 
 namespace fxfit {
 
+int64_t default_runtime_bytes(Backend /*backend*/) { return 0; }
+
 std::vector<Device> device_presets() {
   std::vector<Device> presets;
   for (std::string_view line : split(embedded_file("devices.tsv"), '\n')) {

@@ -1,6 +1,7 @@
 add_custom_target(fuzzers)
 
 add_library(fxfit_fuzz_support STATIC exercise.cpp)
+target_include_directories(fxfit_fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fxfit_fuzz_support PUBLIC fxfit_read fxfit_report)
 
 file(GLOB targets CONFIGURE_DEPENDS *_fuzzer.cpp)

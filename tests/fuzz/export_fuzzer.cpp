@@ -1,5 +1,5 @@
 #include "exercise.h"
-#include "fxfit/read/export_program.h"
+#include "read/export/export_program.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace fxfit;

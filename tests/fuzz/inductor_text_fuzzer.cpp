@@ -1,5 +1,5 @@
 #include "exercise.h"
-#include "fxfit/read/inductor_text.h"
+#include "read/inductor/inductor_text.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace fxfit;

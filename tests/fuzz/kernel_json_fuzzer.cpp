@@ -1,5 +1,5 @@
 #include "exercise.h"
-#include "fxfit/read/kernel_json.h"
+#include "read/inductor/kernel_json.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace fxfit;

@@ -1,5 +1,5 @@
 #include "exercise.h"
-#include "fxfit/read/onnx.h"
+#include "read/onnx/onnx.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace fxfit;

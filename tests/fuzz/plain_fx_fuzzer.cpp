@@ -1,5 +1,5 @@
 #include "exercise.h"
-#include "fxfit/read/plain_fx.h"
+#include "read/fx/plain_fx.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace fxfit;

@@ -1,6 +1,6 @@
+#include "analysis/sizes/signature.h"
 #include "exercise.h"
-#include "fxfit/analysis/signature.h"
-#include "fxfit/read/tree_spec.h"
+#include "read/export/tree_spec.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace fxfit;

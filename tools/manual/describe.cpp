@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "cli/command_line.h"
+#include "cli/options/command_line.h"
 #include "fxfit/core/devices.h"
 #include "fxfit/core/text.h"
 #include "manual.h"

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 // The man page and the shell completions are made from the program's own tables, so they cannot go stale.
 namespace fxfit::manual {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fxfit/analysis/purpose.h"
 #include "fxfit/core/bytes.h"
 #include "fxfit/core/dtype.h"
 #include "fxfit/core/id.h"
@@ -63,9 +64,6 @@ struct Peak {
   Bytes workspace_bytes;
   std::vector<LiveTensor> largest;  // A few, the largest first.
 };
-
-enum class Phase : uint8_t { kRunning, kCollecting, kSolving, kSearching };
-constexpr std::array<std::string_view, 4> spellings(Phase) { return {"running", "collecting", "solving", "searching"}; }
 
 // What the device holds at the worst moment.
 struct DeviceSplit {

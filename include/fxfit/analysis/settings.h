@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,12 +13,17 @@
 
 namespace fxfit {
 
+struct Recipe;
+
 enum class Residency : uint8_t { kSequential, kWhole };
 enum class AttentionKernel : uint8_t { kFlash, kMath };
 enum class SchemaKeyKind : uint8_t { kExact, kDTensor };
 enum class GroupRounding : uint8_t { kFloor, kCeil };
 enum class Calibration : uint8_t { kNone, kGptq, kSparseGpt, kAwq };
 enum class Cuts : uint8_t { kEven, kOptimal };
+enum class Mask : uint8_t { kPadded, kNone };
+enum class WeightHome : uint8_t { kHost, kDisk, kDevice };
+enum class Allocator : uint8_t { kNone, kCaching, kExpandable };
 
 // How each choice is spelled in options and reports, in the order of its enumerators.
 constexpr std::array<std::string_view, 2> spellings(Residency) { return {"sequential", "whole"}; }
@@ -26,6 +32,9 @@ constexpr std::array<std::string_view, 2> spellings(SchemaKeyKind) { return {"ex
 constexpr std::array<std::string_view, 2> spellings(GroupRounding) { return {"floor", "ceil"}; }
 constexpr std::array<std::string_view, 4> spellings(Calibration) { return {"none", "gptq", "sparsegpt", "awq"}; }
 constexpr std::array<std::string_view, 2> spellings(Cuts) { return {"even", "optimal"}; }
+constexpr std::array<std::string_view, 2> spellings(Mask) { return {"padded", "none"}; }
+constexpr std::array<std::string_view, 3> spellings(WeightHome) { return {"host", "disk", "device"}; }
+constexpr std::array<std::string_view, 3> spellings(Allocator) { return {"none", "caching", "expandable"}; }
 
 template <class Choice>
 constexpr std::string_view spelling(Choice choice) {
@@ -48,6 +57,10 @@ struct Settings {
   int64_t reserve_bytes = 0;
   Residency residency = Residency::kSequential;
   std::optional<int64_t> host_memory_bytes;
+  Backend backend = Backend::kCpu;
+  Allocator allocator = Allocator::kNone;
+  int64_t runtime_bytes = 0;  // Of the device, which PyTorch's allocator never gets.
+  bool strict = false;        // A pass with a caveat fails.
 
   std::vector<std::string> targets;  // Empty for the default target.
   int64_t targets_per_subgraph = 1;
@@ -56,13 +69,19 @@ struct Settings {
   std::vector<ShapeBinding> shapes;
   std::vector<DimBinding> dims;
   AttentionKernel attention = AttentionKernel::kFlash;
+  bool attention_is_given = false;  // Else calibration assumes what llm-compressor would run.
+  Mask mask = Mask::kPadded;
+  std::optional<int64_t> step_state_bytes;  // What a training step holds outside its graphs.
   SchemaKeyKind schema_key = SchemaKeyKind::kExact;
 
   double benchmark_memory_ratio = 0.25;
   GroupRounding group_rounding = GroupRounding::kFloor;
   bool fail_on_fallback = false;
 
+  std::shared_ptr<const Recipe> recipe;  // Null without a file, of which `calibration` is the short form.
   Calibration calibration = Calibration::kNone;
+  int64_t ranks = 1;
+  WeightHome weights = WeightHome::kHost;
   int64_t samples = 512;
   std::vector<std::string> ignore = {"lm_head"};
   bool offload_hessians = false;

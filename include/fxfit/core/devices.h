@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,9 +9,17 @@
 
 namespace fxfit {
 
+// Whose kernels to assume. The generic one allocates an operator's results and nothing else.
+enum class Backend : uint8_t { kGeneric, kCpu, kCuda, kNpu };
+constexpr std::array<std::string_view, 4> spellings(Backend) { return {"generic", "cpu", "cuda", "npu"}; }
+
+// What a back end's runtime takes of the device, outside PyTorch's allocator.
+int64_t default_runtime_bytes(Backend backend);
+
 struct Device {
   int64_t memory_bytes = 0;
   std::string name;  // Empty for a size that is no preset.
+  Backend backend = Backend::kCpu;
 };
 
 std::vector<Device> device_presets();

@@ -1,0 +1,297 @@
+#include "fxfit/analysis/diff.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <limits>
+#include <set>
+
+#include "analysis/diff/pairing.h"
+#include "fxfit/core/text.h"
+#include "fxfit/core/units.h"
+
+namespace fxfit {
+namespace {
+
+// The file's name and the last `folders` folders above it.
+std::string path_tail(const std::string& path, int folders) {
+  size_t slash = path.rfind('/');
+  while (folders-- > 0 && slash != std::string::npos && slash > 0) slash = path.rfind('/', slash - 1);
+  return path.substr(slash + 1);
+}
+
+std::string graph_path(const StoredGraph& graph) {
+  return graph.program.empty() ? graph.path : fmt::format("{} ({})", graph.path, graph.program);
+}
+
+std::string target_list(const StoredSubgraph& subgraph) { return fmt::format("{}", fmt::join(subgraph.targets, "\n")); }
+
+std::string target_list(const StoredGraph& graph) {
+  std::string list;
+  for (const StoredSubgraph& subgraph : graph.subgraphs) list += target_list(subgraph) + "\n";
+  return list;
+}
+
+Subject subgraph_subject(const std::string& path, const StoredSubgraph& subgraph) {
+  const std::vector<std::string>& targets = subgraph.targets;
+  std::string name = targets.empty() ? "" : targets.front();
+  if (targets.size() > 1) name += fmt::format(" and {} more", targets.size() - 1);
+  return {path, SubjectKind::kSubgraph, name};
+}
+
+Bytes largest_subgraph(const StoredGraph& graph) {
+  Bytes largest;
+  for (const StoredSubgraph& subgraph : graph.subgraphs) largest = larger(largest, subgraph.device_bytes);
+  return largest;
+}
+
+// Of those that are known; empty if none is.
+std::optional<Bytes> largest_footprint(const StoredReport& report) {
+  std::optional<Bytes> largest;
+  for (const StoredKernel& kernel : report.kernels) {
+    const Bytes footprint = kernel.footprint_bytes.value_or(Bytes::unknown());
+    if (footprint.known()) largest = larger(largest.value_or(Bytes()), footprint);
+  }
+  return largest;
+}
+
+std::string decision_text(const StoredKernel& kernel) {
+  return kernel.reason.empty() ? kernel.decision : fmt::format("{} ({})", kernel.decision, kernel.reason);
+}
+
+class Differ {
+ public:
+  Differ(const StoredReport& old, const StoredReport& now, const std::optional<GrowthLimit>& limit)
+      : old_(old), now_(now), diff_{limit, old.verdict, now.verdict} {}
+
+  ReportDiff run() && {
+    compare_settings();
+    compare_graphs();
+    compare_kernels();
+    sort_changes();
+    if (diff_.limit) list_failures(*diff_.limit);
+    return std::move(diff_);
+  }
+
+ private:
+  void compare_settings() {
+    if (old_.tool_version != now_.tool_version) {
+      warn("the reports come from fxfit {} and {}", excerpt(old_.tool_version), excerpt(now_.tool_version));
+    }
+    for (const auto& [name, value] : now_.settings) {
+      const auto before = old_.settings.find(name);
+      if (before == old_.settings.end() || before->second == value) continue;
+      warn("the reports used different settings: {} was {}, and is now {}", name, excerpt(before->second),
+           excerpt(value));
+    }
+  }
+
+  void compare_graphs() {
+    Pairing graphs(old_.graphs, now_.graphs, [](const StoredGraph& graph) { return graph.device_bytes; });
+    graphs.pair_by(graph_path);
+    for (int folders : {1, 0}) {
+      graphs.pair_by([&](const StoredGraph& graph) { return path_tail(graph.path, folders) + "\n" + graph.program; });
+    }
+    // What is left was renamed, or replaced by another model.
+    graphs.pair_by([](const StoredGraph& graph) { return target_list(graph); });
+    graphs.pair_by([](const StoredGraph&) { return ""; });
+    for (const StoredGraph& graph : now_.graphs) {
+      if (const StoredGraph* before = graphs.older_self(graph)) {
+        compare_graph(*before, graph);
+        continue;
+      }
+      added({graph_path(graph)}, graph.fits == false && !all_subgraphs_fit(graph));
+      warn("{} is not in the older report, so it has no growth to judge", graph_path(graph));
+    }
+    for (const StoredGraph* graph : graphs.unpaired_older()) removed({graph_path(*graph)});
+  }
+
+  static bool all_subgraphs_fit(const StoredGraph& graph) {
+    return std::ranges::all_of(graph.subgraphs, [](const StoredSubgraph& subgraph) { return subgraph.fits == true; });
+  }
+
+  void compare_graph(const StoredGraph& before, const StoredGraph& after) {
+    const Subject model{graph_path(after)};
+    if (path_tail(before.path, 0) != path_tail(after.path, 0)) {
+      warn("{} is compared with {}, as the older report has no file of its name", model.path, graph_path(before));
+    }
+    state(model, "shapes", before.shapes, after.shapes, false);
+    outcome(model, "fits", before.fits, after.fits);
+    memory(model, Figure::kDevice, before.device_bytes, after.device_bytes);
+    memory(model, Figure::kWeights, before.weight_bytes, after.weight_bytes);
+    memory(model, Figure::kActivations, before.peak_activation_bytes, after.peak_activation_bytes);
+    memory(model, Figure::kWithWorkspace, before.peak_with_workspace_bytes, after.peak_with_workspace_bytes);
+    count(model, "subgraphs", std::ssize(before.subgraphs), std::ssize(after.subgraphs));
+    count(model, "calls", before.calls, after.calls);
+    compare_schemas(model, before, after);
+    compare_subgraphs(model, before, after);
+  }
+
+  void compare_schemas(const Subject& model, const StoredGraph& before, const StoredGraph& after) {
+    std::map<std::string, std::pair<int64_t, int64_t>> by_operator;
+    std::pair<int64_t, int64_t> total;
+    for (const auto& [op, schemas] : before.schemas) total.first += by_operator[op].first = schemas;
+    for (const auto& [op, schemas] : after.schemas) total.second += by_operator[op].second = schemas;
+    count(model, "schemas", total.first, total.second);
+    for (const auto& [op, schemas] : by_operator) {
+      count({model.path, SubjectKind::kOperator, op}, "schemas", schemas.first, schemas.second);
+    }
+  }
+
+  // After other cuts, a subgraph is compared with the largest older one that shares a target with it. Where even the
+  // targets differ, the largest subgraphs and the host's needs still are.
+  void compare_subgraphs(const Subject& model, const StoredGraph& before, const StoredGraph& after) {
+    Pairing subgraphs(before.subgraphs, after.subgraphs,
+                      [](const StoredSubgraph& piece) { return piece.device_bytes; });
+    subgraphs.pair_by([](const StoredSubgraph& subgraph) { return target_list(subgraph); });
+    std::map<std::string_view, const StoredSubgraph*> holders;  // The largest, for each target.
+    for (const StoredSubgraph* subgraph : subgraphs.unpaired_older()) {
+      for (const std::string& target : subgraph->targets) holders.try_emplace(target, subgraph);
+    }
+    bool has_strangers = false;
+    std::set<std::string_view> targets_after;
+    for (const StoredSubgraph& subgraph : after.subgraphs) {
+      targets_after.insert(subgraph.targets.begin(), subgraph.targets.end());
+      const StoredSubgraph* older = subgraphs.older_self(subgraph);
+      if (older == nullptr) older = largest_holder(holders, subgraph);
+      const Subject subject = subgraph_subject(model.path, subgraph);
+      older != nullptr ? compare_subgraph(subject, *older, subgraph) : added(subject, subgraph.fits == false);
+      has_strangers = has_strangers || older == nullptr;
+    }
+    for (const StoredSubgraph* subgraph : subgraphs.unpaired_older()) {
+      const auto remains = [&](const std::string& target) { return targets_after.contains(target); };
+      if (std::ranges::none_of(subgraph->targets, remains)) removed(subgraph_subject(model.path, *subgraph));
+    }
+    if (!has_strangers) return;
+    memory(model, Figure::kLargestSubgraph, largest_subgraph(before), largest_subgraph(after));
+    memory(model, Figure::kHost, host_need(before), host_need(after));
+  }
+
+  static Bytes host_need(const StoredGraph& graph) {
+    Bytes need;
+    for (const StoredSubgraph& subgraph : graph.subgraphs) need = larger(need, subgraph.host_bytes);
+    return need;
+  }
+
+  static const StoredSubgraph* largest_holder(const std::map<std::string_view, const StoredSubgraph*>& holders,
+                                              const StoredSubgraph& subgraph) {
+    const StoredSubgraph* largest = nullptr;
+    for (const std::string& target : subgraph.targets) {
+      const auto found = holders.find(target);
+      if (found == holders.end()) continue;
+      if (largest == nullptr || found->second->device_bytes.at_least() > largest->device_bytes.at_least()) {
+        largest = found->second;
+      }
+    }
+    return largest;
+  }
+
+  void compare_subgraph(const Subject& subject, const StoredSubgraph& before, const StoredSubgraph& after) {
+    outcome(subject, "fits", before.fits, after.fits);
+    outcome(subject, "host_fits", before.host_fits, after.host_fits);
+    memory(subject, Figure::kDevice, before.device_bytes, after.device_bytes);
+    memory(subject, Figure::kWeights, before.weight_bytes, after.weight_bytes);
+    memory(subject, Figure::kActivations, before.peak_activation_bytes, after.peak_activation_bytes);
+    memory(subject, Figure::kHostCache, before.host_cache_bytes, after.host_cache_bytes);
+    memory(subject, Figure::kHost, before.host_bytes, after.host_bytes);
+  }
+
+  void compare_kernels() {
+    Pairing kernels(old_.kernels, now_.kernels,
+                    [](const StoredKernel& kernel) { return kernel.footprint_bytes.value_or(Bytes()); });
+    kernels.pair_by([](const StoredKernel& kernel) { return kernel.name + "\n" + kernel.path; });
+    for (int folders : {1, 0}) {
+      kernels.pair_by([&](const StoredKernel& kernel) { return kernel.name + "\n" + path_tail(kernel.path, folders); });
+    }
+    kernels.pair_by([](const StoredKernel& kernel) { return kernel.name; });
+    // Inductor numbers its kernels in order, so one new kernel renames all after it.
+    kernels.pair_by([](const StoredKernel& kernel) {
+      return kernel.name.substr(0, kernel.name.find_last_not_of("0123456789") + 1);
+    });
+    bool has_strangers = false;
+    for (const StoredKernel& kernel : now_.kernels) {
+      const StoredKernel* before = kernels.older_self(kernel);
+      const Subject subject{kernel.path, SubjectKind::kKernel, kernel.name};
+      before != nullptr ? compare_kernel(subject, *before, kernel)
+                        : state(subject, "decision", "absent", decision_text(kernel), kernel.decision == "fallback");
+      has_strangers = has_strangers || before == nullptr;
+    }
+    for (const StoredKernel* kernel : kernels.unpaired_older()) {
+      state({kernel->path, SubjectKind::kKernel, kernel->name}, "decision", decision_text(*kernel), "absent", false);
+    }
+    const std::optional<Bytes> before = largest_footprint(old_);
+    const std::optional<Bytes> after = largest_footprint(now_);
+    if (has_strangers && before && after)
+      memory({"", SubjectKind::kKernel}, Figure::kLargestFootprint, *before, *after);
+  }
+
+  void compare_kernel(const Subject& subject, const StoredKernel& before, const StoredKernel& after) {
+    state(subject, "decision", decision_text(before), decision_text(after),
+          after.decision == "fallback" && before.decision != "fallback");
+    if (before.footprint_bytes && after.footprint_bytes) {
+      memory(subject, Figure::kFootprint, *before.footprint_bytes, *after.footprint_bytes);
+    }
+  }
+
+  void sort_changes() {
+    std::ranges::stable_sort(diff_.memory, std::greater(), [](const MemoryChange& change) {
+      const int64_t unknown_change = change.after.known() ? 0 : std::numeric_limits<int64_t>::max();
+      return std::pair(change.over_limit, std::abs(change.growth().value_or(unknown_change)));
+    });
+    std::ranges::stable_sort(diff_.counts, std::greater(),
+                             [](const CountChange& change) { return std::abs(change.after - change.before); });
+    std::ranges::stable_sort(diff_.states, std::greater(), &StateChange::is_worse);
+  }
+
+  void list_failures(const GrowthLimit& limit) {
+    for (const MemoryChange& change : diff_.memory) {
+      if (!change.over_limit) break;
+      diff_.failures.push_back(
+          {change.subject.path, std::string(kGrowthSubject) + change.subject.text(),
+           fmt::format("{} went from {} to {}: {}, where --max-growth allows {}", figure_phrase(change.figure),
+                       format_size(change.before), format_size(change.after), change.growth_text(), limit.text())});
+    }
+    if ((old_.graphs.empty() || now_.graphs.empty()) && (old_.kernels.empty() || now_.kernels.empty())) {
+      diff_.failures.push_back({"", std::string(kGrowthSubject) + "the inputs",
+                                "the reports have no graph or kernel in common, so growth cannot be judged"});
+    }
+  }
+
+  void memory(const Subject& subject, Figure figure, Bytes before, Bytes after) {
+    if (before.exact() == after.exact()) return;
+    diff_.memory.push_back({subject, figure, before, after, diff_.limit && diff_.limit->is_exceeded(before, after)});
+  }
+
+  void count(const Subject& subject, std::string_view what, int64_t before, int64_t after) {
+    if (before != after) diff_.counts.push_back({subject, what, before, after});
+  }
+
+  void state(const Subject& subject, std::string_view what, std::string before, std::string after, bool is_worse) {
+    if (before != after) diff_.states.push_back({subject, what, std::move(before), std::move(after), is_worse});
+  }
+
+  void outcome(const Subject& subject, std::string_view what, std::optional<bool> before, std::optional<bool> after) {
+    const auto text = [](std::optional<bool> fits) { return !fits ? "unknown" : *fits ? "yes" : "no"; };
+    state(subject, what, text(before), text(after), before == true || after == false);
+  }
+
+  void added(const Subject& subject, bool is_worse) { state(subject, "presence", "absent", "present", is_worse); }
+  void removed(const Subject& subject) { state(subject, "presence", "present", "absent", false); }
+
+  template <class... Args>
+  void warn(fmt::format_string<Args...> format, Args&&... args) {
+    diff_.warnings.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  const StoredReport& old_;
+  const StoredReport& now_;
+  ReportDiff diff_;
+};
+
+}  // namespace
+
+ReportDiff diff_reports(const StoredReport& old, const StoredReport& now, const std::optional<GrowthLimit>& limit) {
+  return Differ(old, now, limit).run();
+}
+
+}  // namespace fxfit

@@ -1,0 +1,140 @@
+#include "analysis/modules/targets.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "analysis/modules/experts.h"
+#include "analysis/modules/weight_reads.h"
+#include "fxfit/core/error.h"
+#include "fxfit/core/text.h"
+
+namespace fxfit {
+namespace {
+
+// Calls that only a nested graph makes cannot be cut at.
+ModuleSet modules_called_at_top_level(const Graph& graph) {
+  IdVector<CallId, bool> reached(graph.calls.size());
+  ModuleSet called(graph.modules.size());
+  for (const Node& node : graph.main.nodes) {
+    for (CallId call = node.call; call && !reached[call]; call = graph.calls[call].parent) {
+      reached[call] = true;
+      called[graph.calls[call].module] = true;
+    }
+  }
+  return called;
+}
+
+[[noreturn]] void fail_unmatched(const Graph& graph, std::string_view pattern) {
+  absl::flat_hash_set<StringId> classes(graph.class_names.begin(), graph.class_names.end());
+  std::vector<std::string_view> names;
+  names.reserve(classes.size() + graph.modules.size());
+  for (StringId name : classes) names.push_back(graph.strings[name]);
+  for (const Module& module : graph.modules) names.push_back(graph.strings[module.path]);
+  std::string_view caveat;
+  if (!pattern.starts_with("re:") && !graph.records_base_classes) {
+    caveat = classes.empty() ? " (this file records no classes: use names or 're:')"
+                             : " (an export records no base classes: use the module's own class)";
+  }
+  if (pattern == kExpertClass) caveat = " (fused experts are split into such modules only under --calibration)";
+  fail("--targets '{}' matches no module{}{}", excerpt(pattern), caveat, did_you_mean(pattern, names));
+}
+
+std::string_view why_uncalled(const Graph& graph, const ModuleSet& matched) {
+  const bool nested =
+      std::any_of(graph.calls.begin(), graph.calls.end(), [&](auto call) { return matched[call.module]; });
+  return nested ? "are called only inside a nested graph, which cannot be cut; if that is a no_grad block, export "
+                  "under torch.no_grad()"
+                : "are never called in this graph, such as containers, the root, or those inside an opaque module";
+}
+
+struct ClassUse {
+  int64_t calls = 0;
+  bool all_numbered = true;
+  int64_t depth = INT64_MAX;
+  Bytes weights;
+
+  [[nodiscard]] bool is_candidate() const { return calls >= 2 && all_numbered; }
+};
+
+StringId own_class(const Graph& graph, ModuleId module) {
+  const std::span<const StringId> classes = graph.classes_of(module);
+  return classes.empty() ? StringId() : classes.front();
+}
+
+}  // namespace
+
+bool is_numbered_child(std::string_view path) {
+  const std::string_view name = last_component(path);
+  return !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::optional<std::string> default_target(const Graph& graph, const BoundSizes& sizes) {
+  absl::flat_hash_map<StringId, ClassUse> uses;
+  for (ModuleId id : graph.modules.ids()) {
+    ClassUse& use = uses[own_class(graph, id)];
+    const std::string_view path = graph.path_of(id);
+    use.all_numbered = use.all_numbered && is_numbered_child(path);
+    use.depth = std::min<int64_t>(use.depth, std::count(path.begin(), path.end(), '.'));
+  }
+  const ModuleSet called = modules_called_at_top_level(graph);
+  for (const ModuleCall& call : graph.calls) uses[own_class(graph, call.module)].calls += called[call.module] ? 1 : 0;
+
+  Bytes total;
+  absl::flat_hash_set<std::pair<StringId, WeightId>> counted;  // With no class, for the total.
+  for (const Node& node : graph.main.nodes) {
+    for_each_weight_read(graph, graph.main, node, [&](WeightId read) {
+      const WeightId weight = graph.owner_of(read);
+      const Bytes bytes = sizes.storage_bytes(graph.weights[weight].type);
+      if (counted.emplace(StringId(), weight).second) total += bytes;
+      for (CallId call = node.call; call; call = graph.calls[call].parent) {
+        const StringId name = own_class(graph, graph.calls[call].module);
+        if (uses[name].is_candidate() && counted.emplace(name, weight).second) uses[name].weights += bytes;
+      }
+    });
+  }
+
+  std::optional<std::tuple<int64_t, int64_t, std::string_view>> best;
+  for (const auto& [name, use] : uses) {
+    if (!name || !use.is_candidate() || use.weights.at_least() <= total.at_least() / 2) continue;
+    const std::tuple rank(use.depth, -use.weights.at_least(), graph.strings[name]);
+    if (!best || rank < *best) best = rank;
+  }
+  return best ? std::optional(std::string(std::get<2>(*best))) : std::nullopt;
+}
+
+Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<const std::string> patterns) {
+  Targets targets{.patterns = {patterns.begin(), patterns.end()}, .modules = ModuleSet(graph.modules.size())};
+  if (patterns.empty()) {
+    const std::optional<std::string> chosen = default_target(graph, sizes);
+    if (!chosen) {
+      targets.notes.emplace_back(
+          "no repeated, numbered module class reads over half of the weights, so the graph is "
+          "one subgraph; --targets chooses where to cut");
+      return targets;
+    }
+    targets.patterns.push_back(*chosen);
+  }
+
+  const ModuleSet called = modules_called_at_top_level(graph);
+  for (const std::string& pattern : targets.patterns) {
+    const ModuleSet matched = match_modules(graph, pattern);
+    bool any_matched = false;
+    bool any_called = false;
+    for (ModuleId id : graph.modules.ids()) {
+      if (!matched[id]) continue;
+      targets.modules[id] = any_matched = true;
+      any_called = any_called || called[id];
+    }
+    if (!any_matched) fail_unmatched(graph, pattern);
+    if (any_called) continue;
+    targets.warnings.push_back(
+        fmt::format("--targets '{}' matches only modules that {}", excerpt(pattern), why_uncalled(graph, matched)));
+  }
+  if (targets.warnings.size() == targets.patterns.size())
+    fail("no pattern matches a call: {}", targets.warnings.front());
+  return targets;
+}
+
+}  // namespace fxfit

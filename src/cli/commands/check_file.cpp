@@ -1,0 +1,68 @@
+#include "cli/commands/check_file.h"
+
+#include "cli/io/stopwatch.h"
+#include "fxfit/analysis/graph_check.h"
+#include "fxfit/analysis/guard.h"
+#include "fxfit/core/error.h"
+#include "fxfit/read/input_bytes.h"
+#include "fxfit/read/load.h"
+
+namespace fxfit {
+namespace {
+
+GraphResult check_graph(Graph graph, const Options& options, Timings& timings) {
+  Stopwatch stopwatch;
+  GraphCheck check(std::move(graph), options.settings);
+  timings.load += stopwatch.lap();
+  check.count_schemas();
+  timings.schemas += stopwatch.lap();
+  check.partition();
+  timings.partition += stopwatch.lap();
+  check.measure_memory(!options.html.empty());
+  timings.memory += stopwatch.lap();
+  return std::move(check).finish();
+}
+
+void check_contents(Contents contents, const std::string& path, const Options& options, FileResult& result) {
+  if (options.command == Command::kKernels) contents.graphs.clear();
+  if (options.command == Command::kPartition || options.command == Command::kSchemas) contents.kernels.clear();
+  for (Graph& graph : contents.graphs) {
+    const std::string program = graph.program;
+    try {
+      result.graphs.push_back(check_graph(std::move(graph), options, result.timings));
+    } catch (const Error& error) {
+      throw program.empty() ? error : error.at(program);
+    }
+    result.graphs.back().path = path;
+  }
+  Stopwatch stopwatch;
+  result.kernels.reserve(contents.kernels.size());
+  for (KernelMeta& kernel : contents.kernels) {
+    result.kernels.push_back(judge_kernel(kernel, options.settings));
+    result.kernels.back().path = path;
+    result.kernel_identities.push_back(std::move(kernel.identity));
+    kernel.plan.reset();
+  }
+  result.timings.kernels = stopwatch.lap();
+}
+
+}  // namespace
+
+FileResult check_file(const InputFile& file, const Options& options) {
+  FileResult result;
+  with_file_named(file.path, [&] {
+    Stopwatch stopwatch;
+    Contents contents;
+    try {
+      contents = load(InputBytes(file.path));
+    } catch (const ForeignInput& foreign) {
+      if (file.was_named) throw;
+      result.skipped_because = foreign.what();
+    }
+    result.timings.load = stopwatch.lap();
+    check_contents(std::move(contents), file.path, options, result);
+  });
+  return result;
+}
+
+}  // namespace fxfit

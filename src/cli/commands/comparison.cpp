@@ -1,0 +1,50 @@
+#include "cli/commands/comparison.h"
+
+#include "cli/io/input_files.h"
+#include "fxfit/core/error.h"
+#include "fxfit/read/input_bytes.h"
+#include "fxfit/read/stored_report.h"
+#include "fxfit/report/json_report.h"
+
+namespace fxfit {
+namespace {
+
+// Through its JSON, so that --baseline and diff cannot disagree.
+StoredReport as_stored(const Report& report) {
+  std::string json;
+  Sink sink([&](std::string_view chunk) { json += chunk; });
+  write_json_report(report, sink);
+  return read_stored_report(PaddedText::of(json));
+}
+
+}  // namespace
+
+StoredReport load_stored_report(const std::string& path) {
+  StoredReport report;
+  with_file_named(path, [&] { report = read_stored_report(InputBytes(path).text()); });
+  return report;
+}
+
+std::optional<GrowthLimit> growth_limit(const Options& options) {
+  if (!options.max_growth) return std::nullopt;
+  try {
+    return parse_growth_limit(*options.max_growth);
+  } catch (const Error& error) {
+    throw error.at("--max-growth");
+  }
+}
+
+Baseline::Baseline(const Options& options) : limit_(growth_limit(options)) {
+  if (!options.baseline.empty()) stored_ = load_stored_report(options.baseline);
+  if (limit_ && !stored_) fail("--max-growth needs a report to compare with; give --baseline OLD.json");
+}
+
+void Baseline::compare(Report& report) const {
+  if (!stored_) return;
+  const ReportDiff& diff = report.baseline.emplace(diff_reports(*stored_, as_stored(report), limit_));
+  report.failures.insert(report.failures.end(), diff.failures.begin(), diff.failures.end());
+  report.warnings.insert(report.warnings.end(), diff.warnings.begin(), diff.warnings.end());
+  if (limit_) report.verdict = report.failures.empty() ? Verdict::kPass : Verdict::kFail;
+}
+
+}  // namespace fxfit

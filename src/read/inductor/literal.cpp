@@ -1,0 +1,61 @@
+#include "read/inductor/literal.h"
+
+#include <charconv>
+#include <cstddef>
+
+namespace fxfit {
+
+const Literal* Literal::find(std::string_view key) const {
+  if (kind != LiteralKind::kDict) return nullptr;
+  const Literal* found = nullptr;
+  for (Iterator entry = begin(); entry != end(); ++entry) {
+    const Literal& name = *entry;
+    ++entry;
+    if (name.kind == LiteralKind::kString && name.text == key) found = entry.at;
+  }
+  return found;
+}
+
+bool Literal::is_true() const {
+  switch (kind) {
+    case LiteralKind::kNumber:
+      return text.substr(0, text.find_first_of("eE")).find_first_not_of("-0.") != std::string_view::npos;
+    case LiteralKind::kString: return !text.empty();
+    case LiteralKind::kOpaque: return true;
+    default: return integer != 0 || extent > 1;
+  }
+}
+
+void LiteralTree::clear() {
+  entries_.clear();
+  kept_.clear();
+}
+
+void LiteralTree::add_number(std::string_view digits) {
+  int64_t value = 0;
+  const auto [end, problem] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  const bool is_integer = problem == std::errc() && end == digits.data() + digits.size();
+  add({.kind = is_integer ? LiteralKind::kInteger : LiteralKind::kNumber, .integer = value, .text = digits});
+}
+
+size_t LiteralTree::open() {
+  entries_.emplace_back();
+  return entries_.size() - 1;
+}
+
+void LiteralTree::close(size_t opened, LiteralKind kind) {
+  entries_[opened] = {.kind = kind, .extent = static_cast<uint32_t>(entries_.size() - opened)};
+}
+
+void LiteralTree::unwrap(size_t opened) { entries_.erase(entries_.begin() + static_cast<ptrdiff_t>(opened)); }
+
+void LiteralTree::collapse(size_t mark) {
+  entries_.resize(mark);
+  add({.kind = LiteralKind::kOpaque});
+}
+
+void LiteralTree::quote(size_t mark) {
+  if (entries_[mark].kind == LiteralKind::kOpaque) entries_[mark].kind = LiteralKind::kString;
+}
+
+}  // namespace fxfit

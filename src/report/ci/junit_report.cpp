@@ -1,0 +1,163 @@
+#include "fxfit/report/junit_report.h"
+
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "fxfit/core/text.h"
+#include "fxfit/core/units.h"
+#include "report/findings/shortfall.h"
+#include "report/findings/subgraph_rows.h"
+#include "report/findings/wording.h"
+
+namespace fxfit {
+namespace {
+
+enum class Outcome : uint8_t { kPassed, kFailed, kSkipped };
+
+struct TestCase {
+  std::string classname;
+  std::string name;
+  Outcome outcome = Outcome::kPassed;
+  std::string message;
+};
+
+struct Suite {
+  std::string name;
+  std::vector<TestCase> cases;
+};
+
+// printable() leaves no character that XML forbids.
+std::string escape(std::string_view text) {
+  return absl::StrReplaceAll(printable(text), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+}
+
+// "subgraph 4" for "subgraph 4 (layers.3) and 2 more", behind its program's name if it has one.
+std::string without_targets(const std::string& subject) {
+  constexpr std::string_view kSubgraph = "subgraph ";
+  const size_t start = subject.find(kSubgraph);
+  if (start == std::string::npos || subject.starts_with("kernel ")) return subject;
+  return subject.substr(0, subject.find(' ', start + kSubgraph.size()));
+}
+
+// Each of the verdict's failures fails one case, its subject's if it has one.
+class OpenFailures {
+ public:
+  explicit OpenFailures(const std::vector<Failure>& failures) {
+    for (const Failure& failure : failures) {
+      open_[{failure.path, without_targets(failure.subject)}].push_back(&failure);
+    }
+  }
+
+  void assign(const std::string& path, const std::string& subject, TestCase& test) {
+    const auto found = open_.find({path, subject});
+    if (found == open_.end() || found->second.empty()) return;
+    test.outcome = Outcome::kFailed;
+    test.message = found->second.front()->message;
+    found->second.pop_front();
+  }
+
+  [[nodiscard]] Suite rest() const {
+    Suite suite{"other checks"};
+    for (const auto& [key, failures] : open_) {
+      for (const Failure* failure : failures) {
+        suite.cases.push_back({failure->path, failure->subject, Outcome::kFailed, failure->message});
+      }
+    }
+    return suite;
+  }
+
+ private:
+  std::map<std::pair<std::string, std::string>, std::deque<const Failure*>> open_;
+};
+
+TestCase subgraph_case(const GraphResult& graph, size_t index, const Report& report) {
+  const Settings& settings = report.settings;
+  const SubgraphResult& subgraph = graph.subgraphs[index];
+  TestCase test{graph_title(graph), subgraph_subject(graph, index), Outcome::kPassed,
+                fmt::format("device need: {}; host need: {}", format_size(subgraph.device.total()),
+                            format_size(subgraph.host_bytes))};
+  if (misses_a_budget(subgraph, settings)) {
+    // One failure can stand for many subgraphs: for all that are unknown, or for the host.
+    test.outcome = report.verdict == Verdict::kFail ? Outcome::kFailed : Outcome::kSkipped;
+  } else if (!settings.device && !settings.host_memory_bytes) {
+    test.outcome = Outcome::kSkipped;
+  }
+  return test;
+}
+
+Suite graph_suite(const GraphResult& graph, const Report& report, OpenFailures& failures) {
+  Suite suite{graph_title(graph)};
+  const auto add = [&](TestCase test) {
+    const std::string program = graph.program.empty() ? "" : graph.program + ": ";
+    if (test.outcome != Outcome::kPassed) failures.assign(graph.path, without_targets(program + test.name), test);
+    suite.cases.push_back(std::move(test));
+  };
+  for (size_t index = 0; index < graph.subgraphs.size(); ++index) add(subgraph_case(graph, index, report));
+  if (report.settings.residency == Residency::kWhole) {
+    add({suite.name, "whole model", graph.whole_model.fits == true ? Outcome::kPassed : Outcome::kSkipped,
+         "device need: " + format_size(graph.whole_model.device.total())});
+  }
+  return suite;
+}
+
+Suite kernel_suite(const Report& report, OpenFailures& failures) {
+  Suite suite{"kernels"};
+  for (const KernelResult& kernel : report.kernels) {
+    const bool passes = kernel.decision == KernelDecision::kGrouped && report.settings.device;
+    suite.cases.push_back({kernel.path, "kernel " + kernel.name, passes ? Outcome::kPassed : Outcome::kSkipped,
+                           describe_decision(kernel) + (kernel.message.empty() ? "" : "; " + kernel.message)});
+    TestCase& test = suite.cases.back();
+    if (kernel.decision == KernelDecision::kFallback) failures.assign(kernel.path, test.name, test);
+  }
+  return suite;
+}
+
+std::string count_attributes(std::span<const Suite> suites) {
+  std::array<int64_t, 3> counts{};
+  for (const Suite& suite : suites) {
+    for (const TestCase& test : suite.cases) ++counts[static_cast<size_t>(test.outcome)];
+  }
+  const auto [passed, failed, skipped] = counts;
+  return fmt::format(R"(tests="{}" failures="{}" errors="0" skipped="{}")", passed + failed + skipped, failed, skipped);
+}
+
+void write_case(const TestCase& test, Sink& sink) {
+  sink.print(R"(    <testcase classname="{}" name="{}">)", escape(test.classname), escape(test.name));
+  const std::string message = escape(test.message);
+  switch (test.outcome) {
+    case Outcome::kPassed: sink.print("<system-out>{}</system-out>", message); break;
+    case Outcome::kFailed: sink.print(R"(<failure message="{0}">{0}</failure>)", message); break;
+    case Outcome::kSkipped: sink.print(R"(<skipped message="{}"/>)", message); break;
+  }
+  sink.write("</testcase>\n");
+}
+
+}  // namespace
+
+void write_junit_report(const Report& report, Sink& sink) {
+  OpenFailures failures(report.failures);
+  std::vector<Suite> suites;
+  suites.reserve(report.graphs.size());
+  for (const GraphResult& graph : report.graphs) suites.push_back(graph_suite(graph, report, failures));
+  suites.push_back(kernel_suite(report, failures));
+  suites.push_back(failures.rest());
+  if (report.baseline && report.baseline->limit && report.baseline->failures.empty()) {
+    suites.back().cases.push_back({"baseline", "growth", Outcome::kPassed, growth_clause(*report.baseline)});
+  }
+  std::erase_if(suites, [](const Suite& suite) { return suite.cases.empty(); });
+
+  sink.write("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+  sink.print("<testsuites name=\"fxfit\" {}>\n", count_attributes(suites));
+  for (const Suite& suite : suites) {
+    sink.print("  <testsuite name=\"{}\" {}>\n", escape(suite.name), count_attributes({&suite, 1}));
+    for (const TestCase& test : suite.cases) write_case(test, sink);
+    sink.write("  </testsuite>\n");
+  }
+  sink.write("</testsuites>\n");
+  sink.flush();
+}
+
+}  // namespace fxfit

@@ -1,0 +1,168 @@
+#include "report/json/graph_json.h"
+
+#include <cmath>
+
+#include "report/findings/figures.h"
+
+namespace fxfit {
+namespace {
+
+constexpr auto kInline = JsonWriter::Layout::kInline;
+
+class GraphWriter {
+ public:
+  GraphWriter(const GraphResult& graph, const Settings& settings, JsonWriter& json)
+      : graph_(graph), settings_(settings), json_(json) {}
+
+  void write_members() {
+    json_.member("path", graph_.path);
+    json_.member_or_null("program", graph_.program);
+    json_.member("format", graph_.format);
+    write_sizes();
+    figure("weight_bytes", graph_.weight_bytes);
+    figure("unread_weight_bytes", graph_.unread_weight_bytes);
+    figure("peak_activation_bytes", graph_.peak_activation_bytes);
+    figure("peak_with_workspace_bytes", graph_.peak_with_workspace_bytes);
+    json_.member("unmodelled_ops", graph_.unmodelled_ops);
+    json_.member("unknowns", graph_.unknowns);
+    json_.member("notes", graph_.notes);
+    json_.member("warnings", graph_.warnings);
+    const WholeModelResult& whole = graph_.whole_model;
+    json_.key("whole_model").object([&] { write_device_need(whole.device, whole.fits, whole.peak.get()); });
+    json_.key("signature").object([&] {
+      json_.member("inputs", graph_.signature.inputs);
+      json_.member("outputs", graph_.signature.outputs);
+    });
+    json_.key("schemas").object([&] { write_schemas(); });
+    json_.key("partition").object([&] { write_partition(); });
+  }
+
+  void write_optimal_cuts_member() {
+    json_.key("optimal_cuts");
+    graph_.optimal_cuts ? json_.object([&] { write_optimal_cuts(*graph_.optimal_cuts); }) : json_.value(nullptr);
+  }
+
+ private:
+  // An unknown figure is null, with its lower bound beside it.
+  void figure(std::string_view name, Bytes bytes) {
+    json_.member(name, bytes);
+    if (!bytes.known()) json_.member(std::string(name) + "_at_least", bytes.at_least());
+  }
+
+  void names(std::string_view key, Range list) {
+    const auto write_name = [&](StringId name) { json_.value(graph_.strings[name]); };
+    json_.key(key).array(graph_.names(list), write_name, kInline);
+  }
+
+  void write_sizes() {
+    json_.key("shapes").object([&] {
+      for (const InputShape& shape : graph_.shapes) json_.member(shape.name, shape.sizes);
+    });
+    json_.key("dims").object([&] {
+      for (const SymbolSize& dim : graph_.dims) json_.member(dim.name, dim.size);
+    });
+  }
+
+  void write_schemas() {
+    json_.member("calls", graph_.schemas.calls);
+    json_.member("unique", graph_.schemas.entries.size());
+    const auto write_entry = [&](const SchemaEntry& entry) {
+      json_.member("op", entry.op);
+      json_.member("count", entry.count);
+      json_.member_or_null("label", entry.label);
+      json_.member("arguments", entry.arguments);
+    };
+    json_.key("entries").objects(graph_.schemas.entries, write_entry, kInline);
+  }
+
+  void write_partition() {
+    json_.member("patterns", graph_.patterns);
+    json_.member("default_target", graph_.default_target);
+    int64_t index = 0;
+    json_.key("subgraphs").objects(graph_.subgraphs, [&](const SubgraphResult& subgraph) {
+      json_.member("index", index++);
+      write_subgraph(subgraph);
+    });
+    write_optimal_cuts_member();
+  }
+
+  void write_subgraph(const SubgraphResult& subgraph) {
+    names("targets", subgraph.targets);
+    names("nodes", subgraph.nodes);
+    names("inputs", subgraph.inputs);
+    names("outputs", subgraph.outputs);
+    names("consumed", subgraph.consumed);
+    figure("weight_bytes", subgraph.device.weights);
+    figure("peak_activation_bytes", subgraph.peak_activation_bytes);
+    write_device_need(subgraph.device, subgraph.fits, subgraph.peak.get());
+    figure("statistics_bytes", subgraph.statistics_bytes);
+    figure("host_cache_bytes", subgraph.host_cache_bytes);
+    figure("host_bytes", subgraph.host_bytes);
+    json_.member("host_fits", subgraph.host_fits);
+  }
+
+  void write_device_need(const DeviceSplit& split, std::optional<bool> fits, const Peak* peak) {
+    figure("device_bytes", split.total());
+    json_.member("fits", fits);
+    json_.member("headroom_bytes", headroom(split.total(), settings_.device_budget()));
+    json_.key("device_split").object([&] { write_split(split); }, kInline);
+    json_.key("peak");
+    peak != nullptr ? json_.object([&] { write_peak(*peak); }) : json_.value(nullptr);
+  }
+
+  void write_split(const DeviceSplit& split) {
+    figure("weight_bytes", split.weights);
+    figure("statistics_bytes", split.statistics);
+    figure("activation_bytes", split.activations);
+    figure("solver_bytes", split.solver);
+    json_.member("phase", spelling(split.phase));
+    json_.member_or_null("linear", graph_.strings[split.linear]);
+  }
+
+  void write_peak(const Peak& peak) {
+    json_.member("node", peak.node);
+    json_.member("op", peak.op);
+    json_.member_or_null("module", peak.module);
+    figure("live_bytes", peak.live_bytes);
+    figure("workspace_bytes", peak.workspace_bytes);
+    const auto write_tensor = [&](const LiveTensor& tensor) {
+      json_.member("name", tensor.name);
+      json_.member_or_null("module", tensor.module);
+      json_.member_or_null("dtype", tensor.dtype.known() ? tensor.dtype.name() : "");
+      json_.member("shape", tensor.shape);
+      figure("bytes", tensor.bytes);
+      const std::optional<double> share = share_of_peak(tensor, peak);
+      json_.member("share", share ? std::optional(std::round(*share * 1e4) / 1e4) : std::nullopt);
+    };
+    json_.key("largest_tensors").objects(peak.largest, write_tensor, kInline);
+  }
+
+  void write_optimal_cuts(const OptimalCuts& cuts) {
+    const auto write_piece = [&](const OptimalSubgraph& subgraph) {
+      json_.member("target_count", subgraph.target_count);
+      json_.member_or_null("first_target", graph_.strings[subgraph.first_target]);
+      json_.member_or_null("last_target", graph_.strings[subgraph.last_target]);
+      figure("device_bytes", subgraph.device_bytes);
+    };
+    json_.key("subgraphs").objects(cuts.subgraphs, write_piece, kInline);
+    figure("crossing_bytes", cuts.crossing_bytes);
+    json_.member("even_subgraphs", cuts.even_subgraphs);
+    figure("even_crossing_bytes", cuts.even_crossing_bytes);
+  }
+
+  const GraphResult& graph_;
+  const Settings& settings_;
+  JsonWriter& json_;
+};
+
+}  // namespace
+
+void write_graph_members(const GraphResult& graph, const Settings& settings, JsonWriter& json) {
+  GraphWriter(graph, settings, json).write_members();
+}
+
+void write_optimal_cuts_member(const GraphResult& graph, const Settings& settings, JsonWriter& json) {
+  GraphWriter(graph, settings, json).write_optimal_cuts_member();
+}
+
+}  // namespace fxfit

@@ -1,0 +1,129 @@
+#include "fxfit/report/json_report.h"
+
+#include <cmath>
+
+#include "fxfit/core/embedded.h"
+#include "report/json/diff_json.h"
+#include "report/json/graph_json.h"
+
+namespace fxfit {
+namespace {
+
+constexpr auto kInline = JsonWriter::Layout::kInline;
+
+std::optional<int64_t> device_memory(const Settings& settings) {
+  return settings.device ? std::optional(settings.device->memory_bytes) : std::nullopt;
+}
+
+std::string_view device_name(const Settings& settings) {
+  return settings.device ? std::string_view(settings.device->name) : std::string_view();
+}
+
+void write_timings(const Timings& timings, JsonWriter& json) {
+  const auto phase = [&](std::string_view name, double milliseconds) {
+    json.member(name, std::round(milliseconds * 1e3) / 1e3);
+  };
+  phase("load", timings.load);
+  phase("partition", timings.partition);
+  phase("memory", timings.memory);
+  phase("schemas", timings.schemas);
+  phase("kernels", timings.kernels);
+  phase("total", timings.total);
+}
+
+void write_dominant_argument(const DominantArgument& argument, JsonWriter& json) {
+  json.member("name", argument.name);
+  json.member("group_id", argument.group_id);
+  json.member("bytes", argument.bytes);
+  json.member("dtype", "torch." + std::string(argument.dtype.name()));
+  json.member("size", argument.size);
+  json.member("stride", argument.stride);
+}
+
+void write_footprint(const Footprint& footprint, JsonWriter& json) {
+  json.member("total_bytes", footprint.total_bytes);
+  json.member("synthetic_bytes", footprint.synthetic_bytes);
+  json.member("mutated_clone_bytes", footprint.mutated_clone_bytes);
+  const auto write_group = [&](const auto& group) {
+    json.array(std::array{group.first, group.second}, [&](int64_t number) { json.value(number); });
+  };
+  json.key("group_bytes").array(footprint.group_bytes, write_group, kInline);
+  json.member("largest_group_id", footprint.largest_group_id);
+  json.key("dominant_arg");
+  if (!footprint.dominant_arg) return json.value(nullptr);
+  json.object([&] { write_dominant_argument(*footprint.dominant_arg, json); }, kInline);
+}
+
+void write_kernel(const KernelResult& kernel, JsonWriter& json) {
+  json.member("name", kernel.name);
+  json.member("path", kernel.path);
+  json.member("line", kernel.line);
+  json.member("decision", spelling(kernel.decision));
+  json.member_or_null("reason", kernel.reason ? spelling(*kernel.reason) : "");
+  json.member("message", kernel.message);
+  json.member("auto_blockify", kernel.auto_blockify);
+  json.member("budget_bytes", kernel.budget_bytes);
+  json.key("footprint");
+  kernel.footprint ? json.object([&] { write_footprint(*kernel.footprint, json); }) : json.value(nullptr);
+}
+
+void write_outcome(const Report& report, JsonWriter& json) {
+  json.member("verdict", spelling(report.verdict));
+  write_failures(report.failures, json);
+  json.member("warnings", report.warnings);
+}
+
+}  // namespace
+
+void write_settings(const Settings& settings, JsonWriter& json) {
+  json.object([&] {
+    json.member_or_null("device", device_name(settings));
+    json.member("device_memory", device_memory(settings));
+    json.member("reserve", settings.reserve_bytes);
+    json.member("residency", spelling(settings.residency));
+    json.member("host_memory", settings.host_memory_bytes);
+    json.member("targets", settings.targets);
+    json.member("targets_per_subgraph", settings.targets_per_subgraph);
+    json.member("cuts", spelling(settings.cuts));
+    json.key("shape").object([&] {
+      for (const ShapeBinding& shape : settings.shapes) json.member(shape.input, shape.sizes);
+    });
+    json.key("dim").object([&] {
+      for (const DimBinding& dim : settings.dims) json.member(dim.symbol, dim.size);
+    });
+    json.member("attention", spelling(settings.attention));
+    json.member("schema_key", spelling(settings.schema_key));
+    json.member("benchmark_memory_ratio", settings.benchmark_memory_ratio);
+    json.member("group_rounding", spelling(settings.group_rounding));
+    json.member("fail_on_fallback", settings.fail_on_fallback);
+    json.member("calibration", spelling(settings.calibration));
+    json.member("samples", settings.samples);
+    json.member("ignore", settings.ignore);
+    json.member("offload_hessians", settings.offload_hessians);
+  });
+}
+
+void write_json_report(const Report& report, Sink& sink) {
+  JsonWriter json(sink);
+  const Settings& settings = report.settings;
+  json.object([&] {
+    json.member("report_version", kReportVersion);
+    json.member("tool_version", tool_version());
+    write_outcome(report, json);
+    write_settings(settings, json.key("settings"));
+    json.key("device").object([&] {
+      json.member("memory_bytes", device_memory(settings));
+      json.member_or_null("name", device_name(settings));
+    });
+    json.key("timings_ms").object([&] { write_timings(report.timings, json); }, kInline);
+    json.member("skipped_files", report.skipped_files);
+    json.member("duplicate_kernels", report.duplicate_kernels);
+    json.key("baseline");
+    report.baseline ? json.object([&] { write_diff_members(*report.baseline, json); }) : json.value(nullptr);
+    json.key("graphs").objects(report.graphs, [&](const auto& graph) { write_graph_members(graph, settings, json); });
+    json.key("kernels").objects(report.kernels, [&](const KernelResult& kernel) { write_kernel(kernel, json); });
+  });
+  json.finish();
+}
+
+}  // namespace fxfit

@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "fxfit/core/embedded.h"
+#include "fxfit/report/json_report.h"
+#include "fxfit/report/plan_report.h"
+#include "report/findings/plan_wording.h"
+#include "report/json/graph_json.h"
+
+namespace fxfit {
+namespace {
+
+void write_plan(const Plan& plan, const std::string& path, JsonWriter& json) {
+  json.object([&] {
+    json.member("targets", plan.settings.targets);
+    json.member("targets_per_subgraph", plan.settings.targets_per_subgraph);
+    json.member("offload_hessians", plan.settings.offload_hessians);
+    json.member("batch", plan.batch);
+    json.member("sequence", plan.sequence);
+    json.member("samples", plan.settings.samples);
+    json.member("subgraphs", plan.subgraphs);
+    json.member("device_bytes", plan.device_bytes);
+    json.member("host_bytes", plan.host_bytes);
+    json.member("llm_compressor", fmt::format("{}", fmt::join(llm_compressor_lines(plan), "\n")));
+    json.member("check_command", check_command(plan, path));
+    json.member("check_arguments", check_arguments(plan, path));
+  });
+}
+
+}  // namespace
+
+void write_plan_json(const PlanResult& result, Sink& sink) {
+  JsonWriter json(sink);
+  const GraphResult& graph = result.checked;
+  const auto plan_or_null = [&](std::string_view key, const Plan* plan) {
+    plan != nullptr ? write_plan(*plan, graph.path, json.key(key)) : json.member(key, nullptr);
+  };
+  json.object([&] {
+    json.member("report_version", kReportVersion);
+    json.member("tool_version", tool_version());
+    json.member("verdict", spelling(result.fits ? Verdict::kPass : Verdict::kFail));
+    json.member("path", graph.path);
+    json.member_or_null("message", result.fits ? "" : why_nothing_fits(result));
+    json.member("notes", result.notes);
+    json.member("warnings", result.warnings);
+    json.member_or_null("maximize", result.maximized ? spelling(*result.maximized) : "");
+    json.member("maximum", maximized_value(result));
+    plan_or_null("plan", result.fits ? &result.plan : nullptr);
+    plan_or_null("runner_up", result.runner_up ? &*result.runner_up : nullptr);
+    plan_or_null("closest", result.fits ? nullptr : &result.plan);
+    json.member("least_device_memory_bytes", result.least_device_memory);
+    json.member_or_null("least_preset", result.least_preset ? result.least_preset->name : "");
+    json.member("unmodelled_ops", graph.unmodelled_ops);
+    write_optimal_cuts_member(graph, result.plan.settings, json);
+    write_settings(result.plan.settings, json.key("settings"));
+  });
+  json.finish();
+}
+
+}  // namespace fxfit

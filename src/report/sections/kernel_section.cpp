@@ -1,0 +1,111 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "fxfit/core/units.h"
+#include "report/findings/wording.h"
+#include "report/sections/sections.h"
+
+namespace fxfit {
+namespace {
+
+using Fallbacks = std::map<FallbackReason, std::vector<const KernelResult*>>;
+
+int64_t footprint_bytes(const KernelResult* kernel) { return kernel->footprint ? kernel->footprint->total_bytes : 0; }
+
+// Within a reason, the largest first.
+Fallbacks fallbacks_by_reason(const std::vector<KernelResult>& kernels) {
+  Fallbacks fallbacks;
+  for (const KernelResult& kernel : kernels) {
+    if (kernel.reason) fallbacks[*kernel.reason].push_back(&kernel);
+  }
+  for (auto& [reason, list] : fallbacks) std::ranges::stable_sort(list, std::greater(), footprint_bytes);
+  return fallbacks;
+}
+
+// The reasons take turns, so that each is shown.
+void keep_most(Fallbacks& fallbacks, size_t most) {
+  std::map<FallbackReason, size_t> kept;
+  for (size_t turn = 0, total = 0; turn < most; ++turn) {
+    for (const auto& [reason, list] : fallbacks) {
+      if (turn >= list.size() || total == most) continue;
+      ++kept[reason];
+      ++total;
+    }
+  }
+  for (auto& [reason, list] : fallbacks) list.resize(kept[reason]);
+}
+
+void describe_decisions(const Report& report, const Fallbacks& fallbacks, Document& document) {
+  const auto count = [&](KernelDecision decision) {
+    return std::ranges::count(report.kernels, decision, &KernelResult::decision);
+  };
+  const int64_t fallen = count(KernelDecision::kFallback);
+  const int64_t ungrouped = count(KernelDecision::kNotGrouped);
+  document.heading("Kernels",
+                   fmt::format("{} grouped, {} {} back, {} not grouped", format_count(count(KernelDecision::kGrouped)),
+                               format_count(fallen), fallen == 1 ? "falls" : "fall", format_count(ungrouped)));
+  if (ungrouped == std::ssize(report.kernels)) {
+    return document.field(
+        "note", "No kernel has grouping on. Compile with INDUCTOR_ASCEND_SYMBOLIC_GROUP_AUTOTUNE=1 to turn it on.",
+        Tone::kWarning);
+  }
+  const auto budgeted = std::ranges::find_if(report.kernels, [](const auto& kernel) { return !!kernel.budget_bytes; });
+  document.field("budget",
+                 budgeted == report.kernels.end() ? "none without a device size, so no kernel is over it"
+                                                  : fmt::format("{} for benchmarking, {} of the device",
+                                                                format_size(budgeted->budget_bytes.value_or(0)),
+                                                                report.settings.benchmark_memory_ratio),
+                 Tone::kPlain);
+  std::vector<std::string> reasons;
+  for (const auto& [reason, list] : fallbacks) {
+    reasons.push_back(fmt::format("{} {}", format_count(std::ssize(list)), describe_reason(reason)));
+  }
+  if (fallen > 1) document.field("reasons", fmt::format("{}", fmt::join(reasons, ", ")), Tone::kPlain);
+}
+
+void describe_fallbacks(const Fallbacks& fallbacks, const Room& room, Document& document) {
+  for (const auto& [reason, list] : fallbacks) {
+    for (const KernelResult* kernel : list) {
+      document.entry(shorten(kernel->name, room.name_width), shorten(kernel_place(*kernel), room.path_width),
+                     shorten(kernel->message, room.message_width));
+    }
+  }
+}
+
+}  // namespace
+
+void describe_kernels(const Report& report, const Room& room, Document& document) {
+  if (report.kernels.empty()) return;
+  Fallbacks fallbacks = fallbacks_by_reason(report.kernels);
+  describe_decisions(report, fallbacks, document);
+  size_t fallen = 0;
+  for (const auto& [reason, list] : fallbacks) fallen += list.size();
+  if (fallen > room.fallbacks) keep_most(fallbacks, room.fallbacks);
+  describe_fallbacks(fallbacks, room, document);
+  if (fallen > room.fallbacks) {
+    document.remark(fmt::format("and {}; 'fxfit kernels' lists them all",
+                                format_count(static_cast<int64_t>(fallen - room.fallbacks), "more fallback")));
+  }
+}
+
+void list_kernels(const Report& report, Document& document) {
+  if (report.kernels.empty()) return;
+  const Fallbacks fallbacks = fallbacks_by_reason(report.kernels);
+  describe_decisions(report, fallbacks, document);
+  Table table{{{"kernel"}, {"decision"}, {"groups", Align::kRight}, {"footprint", Align::kRight}, {"place"}}};
+  for (const KernelResult& kernel : report.kernels) {
+    const std::optional<Footprint>& footprint = kernel.footprint;
+    table.rows.push_back({kernel.name,
+                          {describe_decision(kernel), kernel.reason ? Tone::kWarning : Tone::kPlain},
+                          footprint ? format_count(std::ssize(footprint->group_bytes)) : "",
+                          footprint ? format_size(footprint->total_bytes) : "",
+                          kernel_place(kernel)});
+  }
+  document.table(table);
+  describe_fallbacks(fallbacks, {}, document);
+}
+
+}  // namespace fxfit

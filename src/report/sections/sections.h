@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+
+#include "fxfit/report/report.h"
+#include "report/sections/document.h"
+
+// The parts of a report for people, each written to any Document.
+namespace fxfit {
+
+inline constexpr size_t kAll = std::numeric_limits<size_t>::max();
+
+// How much a rendering has room for. The default is everything.
+struct Room {
+  size_t graphs = kAll;  // Any more share one table.
+  size_t file_rows = kAll;
+  size_t subgraph_rows = kAll;
+  size_t tensors = kAll;
+  size_t fallbacks = kAll;
+  size_t failures = kAll;
+  size_t changes = kAll;
+  size_t list_items = kAll;  // Inputs, operators or notes.
+  size_t name_width = kAll;
+  size_t path_width = kAll;
+  size_t message_width = kAll;
+};
+
+// For a review comment.
+inline constexpr Room kCommentRoom = {.graphs = 4,
+                                      .file_rows = 50,
+                                      .subgraph_rows = 16,
+                                      .tensors = 5,
+                                      .fallbacks = 20,
+                                      .failures = 10,
+                                      .changes = 30,
+                                      .list_items = 10,
+                                      .name_width = 80,
+                                      .path_width = 120,
+                                      .message_width = 600};
+
+// A field for each of the first sentences, and one for the rest.
+void describe_each(std::string_view label, const std::vector<std::string>& sentences, Tone tone, const Room& room,
+                   Document& document);
+
+// What was read, and at which sizes.
+void describe_inputs(const GraphResult& graph, const Room& room, Document& document);
+// Unmodelled operators, unknowns and notes.
+void describe_caveats(const GraphResult& graph, const Room& room, Document& document);
+void describe_schemas(const GraphResult& graph, const Settings& settings, const Room& room, Document& document);
+void list_schemas(const GraphResult& graph, Document& document);
+// Each graph's summary, or one table for all.
+void describe_graphs(const Report& report, const Room& room, Document& document);
+
+// The cuts and what each subgraph needs.
+void describe_memory(const GraphResult& graph, const Settings& settings, const Room& room, Document& document);
+void describe_optimal_cuts(const OptimalCuts& cuts, const GraphResult& graph, const Room& room, Document& document);
+// The peak that decides the verdict.
+void describe_worst_peak(const GraphResult& graph, const Settings& settings, const Room& room, Document& document);
+// Each subgraph's names and peak.
+void list_subgraphs(const GraphResult& graph, Document& document);
+// What is left of a budget, or what is missing.
+Cell headroom_cell(Bytes need, int64_t budget);
+// "416.0 MiB", ">= 3.00 GiB" or "unknown".
+std::string size_cell(Bytes bytes);
+
+void describe_kernels(const Report& report, const Room& room, Document& document);
+void list_kernels(const Report& report, Document& document);
+
+// Without the failures of kernels and of growth, which repeat their sections.
+void describe_failures(const Report& report, const Room& room, Document& document);
+void describe_warnings(const std::vector<std::string>& warnings, const Room& room, Document& document);
+
+inline constexpr std::string_view kBaselineTitle = "Changes since the baseline";
+void describe_diff(const ReportDiff& diff, std::string_view title, const Room& room, Document& document);
+
+}  // namespace fxfit

@@ -1,0 +1,317 @@
+#include "fxfit/analysis/guard.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <gmock/gmock.h>
+
+#include <map>
+#include <random>
+
+#include "fxfit/core/units.h"
+#include "read/inductor/kernel_json.h"
+
+namespace fxfit {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+
+constexpr int64_t kGiB = int64_t{1} << 30;
+constexpr std::string_view kX0 = R"({"axis_name": "x0"})";
+
+std::string feature(std::string_view source, std::string_view axes, std::string_view buckets) {
+  return fmt::format(R"({{"name": "f", "source": "{}", "axis_names": [{}], "buckets": [{}]}})", source, axes, buckets);
+}
+
+std::string tensor(std::string_view sizes, std::string_view strides = "1", std::string_view dtype = "int8",
+                   std::string_view name = "in") {
+  return fmt::format(
+      R"({{"kind": "tensor", "source": "buffer", "name": "{}", "dtype": "{}", "size_exprs": [{}], "stride_exprs": [{}]}})",
+      name, dtype, sizes, strides);
+}
+
+// By default, a vector of x0 bytes in two groups: 8 and 16.
+struct Kernel {
+  std::string axes = R"("x0", "x1")";
+  std::string statics;
+  std::string features = feature("axis", R"("x0")", "8");
+  std::string arguments = tensor(kX0);
+  std::string mutated;
+};
+
+KernelResult judge_json(std::string text, const Settings& settings = {}) {
+  return judge_kernel(read_kernel_json(PaddedText::of(text)).at(0), settings);
+}
+
+KernelResult judge(const Kernel& kernel, const Settings& settings = {}) {
+  return judge_json(fmt::format(R"({{"group_enabled": true, "axis_names": [{}], "axis_static_values": [{}],
+      "group_features": [{}], "ordered_arg_specs": [{}], "mutated_arg_names": [{}]}})",
+                                kernel.axes, kernel.statics, kernel.features, kernel.arguments, kernel.mutated),
+                    settings);
+}
+
+Footprint footprint_of(const Kernel& kernel, GroupRounding rounding = GroupRounding::kFloor) {
+  const KernelResult result = judge(kernel, {.group_rounding = rounding});
+  if (!result.footprint) throw std::runtime_error(result.message);
+  return *result.footprint;
+}
+
+Settings on_device(int64_t bytes, double ratio = 0.25) {
+  return {.device = Device{.memory_bytes = bytes}, .benchmark_memory_ratio = ratio};
+}
+
+Kernel of_bytes(int64_t bytes) { return {.features = "", .arguments = tensor(std::to_string(bytes))}; }
+
+Kernel wide_input() {
+  return {.features = feature("outer_product", R"("x0")", "229376"),
+          .arguments = tensor(fmt::format("{}, 69876", kX0), "69876, 1", "torch.float16", "in_ptr0")};
+}
+
+void expect_fallback(const Kernel& kernel, FallbackReason reason, const std::string& cause) {
+  const KernelResult result = judge(kernel);
+  EXPECT_EQ(result.decision, KernelDecision::kFallback) << cause;
+  EXPECT_EQ(result.reason, reason) << cause;
+  EXPECT_FALSE(result.footprint) << cause;
+  EXPECT_THAT(result.message, HasSubstr(cause));
+}
+
+std::string between(const std::string& text, std::string_view before, std::string_view after) {
+  const size_t start = text.rfind(before, text.rfind(after)) + before.size();
+  return text.substr(start, text.find(after, start) - start);
+}
+
+TEST(Guard, AWideInputFallsBackOn108GiB) {
+  const KernelResult result = judge(wide_input(), on_device(108 * kGiB));
+  EXPECT_EQ(result.decision, KernelDecision::kFallback);
+  EXPECT_EQ(result.reason, FallbackReason::kOverBudget);
+  EXPECT_EQ(result.budget_bytes, 27 * kGiB);
+  EXPECT_TRUE(result.auto_blockify);
+  EXPECT_EQ(result.footprint.value_or(Footprint()).total_bytes, 96'167'264'256);
+  EXPECT_EQ(result.message,
+            "benchmarks need 89.56 GiB, over the budget of 27.00 GiB; in_ptr0 takes 59.71 GiB in group 1 as float16 of "
+            "size [458752, 69876], stride [69876, 1]; it stays grouped with --benchmark-memory-ratio 0.83, or with "
+            "358.26 GiB of device memory (more than any Ascend preset)");
+}
+
+TEST(Guard, AFootprintEqualToTheBudgetStaysGrouped) {
+  const int64_t memory = 4 * 96'167'264'256;
+  EXPECT_EQ(judge(wide_input(), on_device(memory)).decision, KernelDecision::kGrouped);
+  EXPECT_THAT(judge(wide_input(), on_device(memory - 1)).message,
+              HasSubstr("need 96,167,264,256 bytes, over the budget of 96,167,264,255 bytes"));
+}
+
+TEST(Guard, NothingIsOverBudgetWithoutADevice) {
+  const KernelResult result = judge(wide_input());
+  EXPECT_EQ(result.decision, KernelDecision::kGrouped);
+  EXPECT_FALSE(result.budget_bytes);
+}
+
+TEST(Guard, TheBudgetIsTruncatedInDoublesAndIgnoresTheReserve) {
+  Settings settings = on_device(100, 0.29);
+  settings.reserve_bytes = 50;
+  EXPECT_EQ(judge({}, settings).budget_bytes, 28);
+  EXPECT_EQ(judge({}, on_device(INT64_MAX, 1)).budget_bytes, INT64_MAX);
+}
+
+TEST(Guard, AdviceNamesAPresetOrSaysThatNoneWillDo) {
+  EXPECT_THAT(judge(of_bytes(7 * kGiB), on_device(16 * kGiB)).message,
+              HasSubstr("ratio 0.438, or with 28.00 GiB of device memory (ascend-910b4)"));
+  EXPECT_THAT(judge(wide_input(), on_device(64 * kGiB)).message,
+              HasSubstr("no ratio up to 1 is enough on this device; it stays grouped with 358.26 GiB of device memory, "
+                        "or on ascend-950pr with --benchmark-memory-ratio 0.727"));
+  EXPECT_THAT(judge(of_bytes(INT64_MAX), on_device(kGiB)).message,
+              testing::EndsWith("no ratio up to 1 is enough on this device"));
+}
+
+TEST(Guard, AdvisedFiguresWorkAsTypedAndAreTight) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 300; ++round) {
+    const auto memory = static_cast<int64_t>(1000 + (random() >> (20 + random() % 34)));
+    const auto bytes = static_cast<int64_t>(10 + random() % (memory >> (random() % 7)));
+    if (bytes > memory) continue;
+    const double too_small = static_cast<double>(bytes) / static_cast<double>(memory) / 3;
+    const std::string message = judge(of_bytes(bytes), on_device(memory, too_small)).message;
+    const double ratio = parse_real(between(message, "ratio ", ", or with"));
+    const int64_t larger = parse_size(between(message, "or with ", " of device"));
+
+    EXPECT_FALSE(judge(of_bytes(bytes), on_device(memory, ratio)).reason) << message;
+    EXPECT_FALSE(judge(of_bytes(bytes), on_device(larger, too_small)).reason) << message;
+    EXPECT_TRUE(judge(of_bytes(bytes), on_device(memory, ratio * 0.985)).reason) << message;
+    EXPECT_TRUE(judge(of_bytes(bytes), on_device(larger - larger / 64, too_small)).reason) << message;
+  }
+}
+
+TEST(Guard, OnlyAFallbackWithADynamicAxisGetsAutoBlockify) {
+  EXPECT_FALSE(judge({}).auto_blockify);
+  EXPECT_TRUE(judge({}, on_device(4)).auto_blockify);
+  EXPECT_FALSE(judge({.statics = R"(["x0", 2], ["x1", 3])"}, on_device(4)).auto_blockify);
+}
+
+TEST(Guard, AKernelWithoutGroupingIsARecordedFallbackOrNotGrouped) {
+  for (const char* text : {R"({"kernel_name": "k"})", R"({"group_enabled": false, "ordered_arg_specs": []})"}) {
+    const KernelResult result = judge_json(text, on_device(4));
+    EXPECT_EQ(result.decision, KernelDecision::kNotGrouped);
+    EXPECT_FALSE(result.reason);
+    EXPECT_NE(result.message, "");
+  }
+  for (const char* text :
+       {R"({"enable_auto_blockify": true})", R"({"axis_names": ["x0"], "ordered_arg_specs": [{}]})"}) {
+    const KernelResult result = judge_json(text);
+    EXPECT_EQ(result.reason, FallbackReason::kRecorded);
+    EXPECT_TRUE(result.auto_blockify);
+    EXPECT_FALSE(result.footprint);
+  }
+}
+
+TEST(KernelGroups, TheFirstFeatureIsTheLowestDigit) {
+  const Kernel kernel{.features = feature("axis", R"("x0")", "2, 5") + "," + feature("primary_axis", R"("x1")", "100"),
+                      .arguments = tensor(R"({"add": [{"axis_name": "x0"}, {"axis_name": "x1"}]})")};
+  EXPECT_THAT(footprint_of(kernel).group_bytes,
+              ElementsAre(Pair(0, 102), Pair(1, 105), Pair(2, 110), Pair(3, 202), Pair(4, 205), Pair(5, 210)));
+}
+
+TEST(KernelGroups, FloorDropsARangeThatNoMultipleReachesAndCeilDoesNot) {
+  const Kernel kernel{.statics = R"(["x1", 10])", .features = feature("outer_product", R"("x0", "x1")", "8, 25, 29")};
+  EXPECT_THAT(footprint_of(kernel).group_bytes, ElementsAre(Pair(1, 2), Pair(3, 6)));
+  EXPECT_THAT(footprint_of(kernel, GroupRounding::kCeil).group_bytes,
+              ElementsAre(Pair(0, 1), Pair(1, 3), Pair(2, 3), Pair(3, 6)));
+}
+
+TEST(KernelGroups, AStaticProductReachesOneRange) {
+  const Kernel kernel{.statics = R"(["x0", 4], ["x1", 4])",
+                      .features = feature("reduction_product", R"("x0", "x1")", "8, 16")};
+  EXPECT_THAT(footprint_of(kernel).group_bytes, ElementsAre(Pair(1, 4)));
+}
+
+TEST(KernelGroups, AnAxisThatNoFeatureSetsIsStaticOrOne) {
+  const std::string no_axes = feature("anything", "", "8");
+  EXPECT_THAT(footprint_of({.features = no_axes}).group_bytes, ElementsAre(Pair(0, 1), Pair(1, 1)));
+  EXPECT_THAT(footprint_of({.statics = R"(["x0", 7])", .features = ""}).group_bytes, ElementsAre(Pair(0, 7)));
+}
+
+TEST(KernelGroups, UnderFloorAGroupIsReachableJustWhenSomeSizeLandsInIt) {
+  std::mt19937_64 random(2);
+  for (int round = 0; round < 200; ++round) {
+    const auto factor = static_cast<int64_t>(1 + random() % 12);
+    std::vector<int64_t> buckets = {static_cast<int64_t>(1 + random() % 15)};
+    while (random() % 4 != 0) buckets.push_back(buckets.back() + static_cast<int64_t>(1 + random() % 15));
+
+    std::map<int64_t, int64_t> largest_size;
+    for (int64_t size = 1; size * factor <= buckets.back(); ++size) {
+      largest_size[std::lower_bound(buckets.begin(), buckets.end(), size * factor) - buckets.begin()] = size;
+    }
+    largest_size[std::ssize(buckets)] = (2 * buckets.back() + factor - 1) / factor;
+
+    const Footprint footprint =
+        footprint_of({.statics = fmt::format(R"(["x1", {}])", factor),
+                      .features = feature("outer_product", R"("x0", "x1")", fmt::to_string(fmt::join(buckets, ",")))});
+    EXPECT_EQ(footprint.group_bytes, decltype(footprint.group_bytes)(largest_size.begin(), largest_size.end()));
+  }
+}
+
+TEST(KernelGroups, UnsupportedPlansNameTheirCause) {
+  const auto expect = [](const Kernel& kernel, const std::string& cause) {
+    expect_fallback(kernel, FallbackReason::kUnsupportedPlan, cause);
+  };
+  const std::string both = R"("x0", "x1")";
+  expect({.features = Kernel().features + "," + Kernel().features}, "axis x0 is in group_features twice");
+  expect({.features = feature("axis", R"("x0")", "")}, "no buckets");
+  expect({.features = feature("inner_product", R"("x0")", "8")}, "unknown source 'inner_product'");
+  expect({.features = feature("axis", both, "8")}, "has 2 axes");
+  expect({.features = feature("outer_product", both, "8")}, "the dynamic axes x0 and x1");
+  expect({.statics = R"(["x1", 0])", .features = feature("outer_product", both, "8")}, "static size 0");
+  expect({.features = feature("axis", R"("x0")", ""), .arguments = "{}"}, "no buckets");
+}
+
+TEST(KernelFootprint, AddsTheLargestCloneOfMutatedArguments) {
+  const std::string workspace =
+      R"({"kind": "workspace", "source": "workspace", "name": "ws", "dtype": "long", "count_expr": 5})";
+  const std::string skipped = R"({"kind": "size"}, {"kind": "tensor", "source": "runtime_arg"})";
+  const Footprint footprint = footprint_of(
+      {.arguments = tensor(kX0, "1", "half", "out") + "," + workspace + "," + skipped, .mutated = R"("out")"});
+  EXPECT_THAT(footprint.group_bytes, ElementsAre(Pair(0, 8 * 2 + 40), Pair(1, 16 * 2 + 40)));
+  EXPECT_EQ(footprint.synthetic_bytes, 128);
+  EXPECT_EQ(footprint.mutated_clone_bytes, 32);
+  EXPECT_EQ(footprint.total_bytes, 160);
+  EXPECT_EQ(footprint.largest_group_id, 1);
+  const DominantArgument dominant = footprint.dominant_arg.value_or(DominantArgument());
+  EXPECT_EQ(dominant.name, "ws");
+  EXPECT_EQ(dominant.group_id, 0);
+  EXPECT_THAT(dominant.size, ElementsAre(5));
+  EXPECT_THAT(dominant.stride, ElementsAre(1));
+}
+
+TEST(KernelFootprint, TheFirstWinsATie) {
+  const Footprint footprint = footprint_of({.arguments = tensor("4", "1", "int8", "a") + "," + tensor("4")});
+  EXPECT_EQ(footprint.largest_group_id, 0);
+  EXPECT_EQ(footprint.dominant_arg.value_or(DominantArgument()).name, "a");
+}
+
+TEST(KernelFootprint, FollowsStridesAndPythonArithmetic) {
+  const auto bytes = [](std::string_view sizes, std::string_view strides = "1") {
+    return footprint_of({.features = "", .arguments = tensor(sizes, strides)}).total_bytes;
+  };
+  EXPECT_EQ(bytes("3, 4", "10, 0"), 21);
+  EXPECT_EQ(bytes("3, 0", "10, 1"), 0);
+  EXPECT_EQ(bytes("", ""), 1);
+  EXPECT_EQ(bytes(R"({"add": [10, {"floordiv": [-7, 2]}]})"), 6);
+  EXPECT_EQ(bytes(R"({"mul": [{"mul": []}, {"const": 4.0}, {"const": "3"}]})"), 12);
+  EXPECT_EQ(bytes(R"({"mul": [9], "const": 2})"), 2);
+}
+
+TEST(KernelFootprint, WhatCannotBeEvaluatedIsUnbounded) {
+  const auto expect = [](const std::string& arguments, const std::string& cause) {
+    expect_fallback({.arguments = arguments}, FallbackReason::kUnbounded, cause);
+  };
+  expect(tensor(R"({"runtime_arg_index": 0})"), "argument in: a size comes from runtime_arg_index");
+  expect(tensor(R"({"axis_name": "y"})"), "axis y is not in axis_names");
+  expect(tensor(R"({"pow": [2, 2]})"), "'pow' is no known size expression");
+  expect(tensor("2.5"), "'2.5' is neither");
+  expect(tensor(R"({"const": NaN})"), "expected a whole number, found 'NaN'");
+  expect(tensor(R"({"floordiv": [1]})"), "2 operands");
+  expect(tensor(R"({"floordiv": [1, {"add": [{"axis_name": "x0"}, -16]}]})", "0"), "negative size");
+  expect(tensor(R"({"floordiv": [0, {"add": [{"axis_name": "x0"}, -16]}]})"), "in group 1: a size is divided by zero");
+  expect(tensor("1, 2"), "rank 2");
+  expect(tensor("0", "-1"), "negative stride");
+  expect(tensor("1", "1", "float24"), "'float24'");
+  expect(R"({"kind": "tensor", "source": "graph_input"})", "source 'graph_input'");
+  expect(R"({"kind": "workspace", "source": "workspace"})", "count_expr is missing");
+  expect("7", "not a dict");
+  expect(R"({"kind": "workspace", "source": "workspace", "name": []})", "expected a name");
+  expect_fallback({.mutated = R"(["in"])"}, FallbackReason::kUnbounded, "expected a name");
+  expect_fallback({.axes = "", .statics = R"(["x0", 2])"}, FallbackReason::kUnbounded, "not in axis_names");
+  expect_fallback({.features = R"({"axis_names": []})"}, FallbackReason::kUnbounded, "buckets is missing");
+  expect_fallback({.statics = R"(["x0"])"}, FallbackReason::kUnbounded, "pairs");
+}
+
+TEST(KernelFootprint, ArithmeticNeverWraps) {
+  const std::string huge = std::to_string(int64_t{1} << 62);
+  for (const Kernel& kernel : std::vector<Kernel>{
+           {.features = feature("axis", R"("x0")", huge)},
+           {.arguments = tensor(fmt::format(R"({{"mul": [{}, 4]}})", huge))},
+           {.arguments = tensor(huge, "1", "int32")},
+           {.arguments = tensor("5", huge)},
+           {.arguments = tensor(huge)},
+           {.features = "", .arguments = tensor(huge), .mutated = R"("in")"},
+           {.arguments = tensor(R"({"const": 18446744073709551617})")},
+           {.arguments = tensor(R"({"floordiv": [-9223372036854775808, -1]})")},
+       }) {
+    expect_fallback(kernel, FallbackReason::kUnbounded, "overflows 64 bits");
+  }
+  expect_fallback({.arguments = tensor(std::string(400, '9'))}, FallbackReason::kUnbounded, "64-bit");
+}
+
+TEST(KernelFootprint, WorkIsLimited) {
+  const auto repeated = [](const std::string& text, size_t times) {
+    return fmt::to_string(fmt::join(std::vector(times, text), ","));
+  };
+  const std::string doubling = feature("axis", "", "8");
+  EXPECT_EQ(footprint_of({.features = repeated(doubling, 16)}).total_bytes, 65536);
+  expect_fallback({.features = repeated(doubling, 40)}, FallbackReason::kUnbounded, "limit of 65,536 groups");
+  expect_fallback({.features = repeated(doubling, 16), .arguments = repeated(tensor("", ""), 1000)},
+                  FallbackReason::kUnbounded, "past the limit");
+}
+
+}  // namespace
+}  // namespace fxfit

@@ -1,0 +1,245 @@
+#include "fxfit/analysis/plan.h"
+
+#include <gmock/gmock.h>
+
+#include <bit>
+
+#include "analysis/checked_graphs.h"
+#include "analysis/job/cost_model.h"
+#include "analysis/modules/targets.h"
+#include "support/errors.h"
+
+namespace fxfit::test {
+namespace {
+
+using testing::HasSubstr;
+
+// Layers of uneven widths, each an attention and a gated MLP, traced at a batch of 1.
+class RandomModel {
+ public:
+  explicit RandomModel(Dice& dice) : layers_(dice.between(2, 4)) {
+    for (int layer = 0; layer < layers_; ++layer) {
+      const std::string stack = fmt::format("layers.{}:Layer", layer);
+      const std::string attention = fmt::format("{}/layers.{}.attn:SelfAttention/layers.{}.attn", stack, layer, layer);
+      const std::string mlp = fmt::format("{}/layers.{}.mlp:MLP/layers.{}.mlp", stack, layer, layer);
+      const int width = 8 * dice.between(1, 40);
+      const Tensor query = linear(hidden_, 8 * dice.between(1, 10), attention + ".q");
+      const Tensor attended = mix(linear(query, 8 * dice.between(1, 10), attention + ".o"), hidden_, stack);
+      const Tensor gate = linear(attended, width, mlp + ".gate");
+      const Tensor up = linear(attended, width, mlp + ".up");
+      const Tensor product = mix(gate, up, mlp.substr(0, mlp.rfind('/')));
+      hidden_ = mix(linear(product, 8 * dice.between(1, 10), mlp + ".down"), attended, stack);
+    }
+    graph = traced_at(traced_at(graph_from_text(text_ + "return " + hidden_.name), "b", 1), "s", dice.between(2, 200));
+  }
+
+  [[nodiscard]] int linears() const { return 5 * layers_; }
+
+  Graph graph;
+
+ private:
+  struct Tensor {
+    std::string name;
+    int width;
+  };
+
+  Tensor linear(const Tensor& input, int width, const std::string& stack) {
+    const std::string name = fmt::format("v{}", text_.size());
+    text_ += fmt::format("weight w{0}: f16[{1},{2}]; {0}: f16[b,s,{1}] = aten.linear.default({3}, w{0}) @ {4}:Linear\n",
+                         name, width, input.width, input.name, stack);
+    return {name, width};
+  }
+
+  Tensor mix(const Tensor& a, const Tensor& b, const std::string& stack) {
+    const std::string name = fmt::format("v{}", text_.size());
+    text_ += fmt::format("{}: f16[b,s,{}] = test.mix.default({}, {}) @ {}\n", name, a.width, a.name, b.name, stack);
+    return {name, a.width};
+  }
+
+  int layers_;
+  Tensor hidden_{"x", 16};
+  std::string text_ = "x: f16[b,s,16]\n";
+};
+
+// Budgets near what the model needs, so that they bind.
+Settings random_settings(const Graph& graph, Dice& dice) {
+  Settings settings{.calibration = static_cast<Calibration>(dice.between(0, 3)), .samples = dice.between(1, 20)};
+  Bytes device;
+  Bytes host;
+  for (const SubgraphResult& subgraph : check(graph, settings).subgraphs) {
+    device = larger(device, subgraph.device.total());
+    host = larger(host, subgraph.host_bytes);
+  }
+  settings.device = Device{device.at_least() * (dice.one_in(3) ? dice.between(100, 300) : dice.between(65, 110)) / 100};
+  if (dice.one_in(2)) settings.host_memory_bytes = host.at_least() * dice.between(85, 300) / 100;
+  return settings;
+}
+
+bool all_pass(const GraphResult& result, const Settings& settings) {
+  if (settings.residency == Residency::kWhole) {
+    return result.whole_model.fits == true &&
+           std::ranges::none_of(result.subgraphs, [](const auto& subgraph) { return subgraph.host_fits == false; });
+  }
+  return std::ranges::all_of(result.subgraphs, [&](const auto& subgraph) { return passes(subgraph, settings); });
+}
+
+bool passes_check(const Graph& graph, const Settings& settings) { return all_pass(check(graph, settings), settings); }
+
+// The first kind of plan that has any that passes, with its fewest subgraphs; none has 0.
+Plan brute_force_plan(const RandomModel& model, Settings settings) {
+  std::vector<Names> choices{{"Layer"}, {"SelfAttention", "MLP"}, {"Linear"}};
+  if (settings.calibration == Calibration::kAwq) choices.pop_back();
+  for (bool offloads : {false, true}) {
+    for (const Names& targets : choices) {
+      settings.offload_hessians = offloads;
+      settings.targets = targets;
+      for (settings.targets_per_subgraph = model.linears(); settings.targets_per_subgraph > 0;
+           --settings.targets_per_subgraph) {
+        const GraphResult result = check(model.graph, settings);
+        if (all_pass(result, settings)) return {.settings = settings, .subgraphs = std::ssize(result.subgraphs)};
+      }
+    }
+  }
+  return {};
+}
+
+TEST(PlanProperty, PassesCheckAndEqualsBruteForce) {
+  int found = 0;
+  for (int seed = 0; seed < 150 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const RandomModel model(dice);
+    const Settings settings = random_settings(model.graph, dice);
+    const PlanResult result = find_plan(model.graph, settings, {.reserve = true});
+    const Plan best = brute_force_plan(model, settings);
+    ASSERT_EQ(result.fits, best.subgraphs > 0);
+    EXPECT_EQ(passes_check(model.graph, result.plan.settings), result.fits);
+    if (!result.fits) continue;
+    ++found;
+    EXPECT_EQ(result.plan.settings.offload_hessians, best.settings.offload_hessians);
+    EXPECT_EQ(result.plan.settings.targets, best.settings.targets);
+    EXPECT_EQ(result.plan.subgraphs, best.subgraphs);
+    EXPECT_EQ(result.plan.settings.samples, settings.samples);
+    EXPECT_TRUE(!result.runner_up || passes_check(model.graph, result.runner_up->settings));
+  }
+  EXPECT_THAT(found, testing::AllOf(testing::Gt(30), testing::Lt(140)));
+}
+
+TEST(PlanProperty, TheLeastDeviceIsEnoughAndOneByteLessIsNot) {
+  for (int seed = 0; seed < 40 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const RandomModel model(dice);
+    const auto plan_for = [&](int64_t memory) {
+      return find_plan(model.graph,
+                       {.device = Device{memory},
+                        .reserve_bytes = default_plan_reserve(memory),
+                        .calibration = static_cast<Calibration>(seed % 4)},
+                       {});
+    };
+    const int64_t least = plan_for(100).least_device_memory.value_or(0);
+    EXPECT_TRUE(plan_for(least).fits);
+    EXPECT_FALSE(plan_for(least - 1).fits);
+  }
+}
+
+TEST(PlanProperty, OneMoreThanTheMaximumFails) {
+  int found = 0;
+  for (int seed = 0; seed < 150 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const RandomModel model(dice);
+    Settings settings = random_settings(model.graph, dice);
+    if (dice.one_in(4)) settings.residency = Residency::kWhole;
+    const bool limits_samples = settings.calibration != Calibration::kNone && settings.host_memory_bytes;
+    const auto quantity = static_cast<Quantity>(dice.between(0, limits_samples ? 2 : 1));
+    const PlanResult result = maximize(model.graph, settings, {.reserve = true}, quantity);
+    Settings larger = result.plan.settings;
+    EXPECT_EQ(passes_check(model.graph, larger), result.fits);
+    found += result.fits ? 1 : 0;
+    int64_t& value = quantity == Quantity::kSamples
+                         ? larger.samples
+                         : larger.shapes.at(0).sizes.at(quantity == Quantity::kBatch ? 0 : 1);
+    for (int step = 0; step < 12; ++step) {
+      ++value;
+      EXPECT_FALSE(passes_check(model.graph, larger)) << value;
+    }
+  }
+  EXPECT_GT(found, 50);
+}
+
+// The fewest subgraphs, then the fewest bytes across cuts; zeros if no cuts fit.
+std::pair<int64_t, int64_t> brute_force_cuts(const Graph& graph, const Settings& settings) {
+  const BoundSizes sizes(graph, bind_symbols(graph, Names{"x"}, settings).symbols);
+  const RunOrder order = pipeline_order(graph, select_targets(graph, sizes, settings.targets).modules);
+  CostModel costs(graph, sizes, settings);
+  const Pipeline pipeline = costs.pipeline(order);
+  std::pair<int64_t, int64_t> best;
+  for (uint32_t cuts = 0; cuts < 1U << order.targets.size(); ++cuts) {
+    std::pair<int64_t, int64_t> way{std::popcount(cuts) + 1, 0};
+    uint32_t begin = 0;
+    bool fits = true;
+    for (size_t target = 0; target < order.targets.size(); ++target) {
+      if ((cuts >> target & 1U) == 0) continue;
+      const uint32_t end = order.targets[target].position;
+      fits = fits && costs.fits(pipeline, {std::exchange(begin, end), end}, settings);
+      way.second += pipeline.crossing[end].at_least();
+    }
+    if (fits && costs.fits(pipeline, {begin, order.nodes.size()}, settings) && (best.first == 0 || way < best))
+      best = way;
+  }
+  return best;
+}
+
+TEST(OptimalCutsProperty, EqualBruteForce) {
+  int with_cuts = 0;
+  for (int seed = 0; seed < 300 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const RandomModel model(dice);
+    Settings settings = random_settings(model.graph, dice);
+    settings.cuts = Cuts::kOptimal;
+    settings.offload_hessians = dice.one_in(3);
+    settings.targets = model.linears() == 10 ? Names{"Linear"} : Names{"SelfAttention", "MLP"};
+    const OptimalCuts cuts = check(model.graph, settings).optimal_cuts.value_or(OptimalCuts());
+    EXPECT_EQ(std::pair(std::ssize(cuts.subgraphs), cuts.crossing_bytes.at_least()),
+              brute_force_cuts(model.graph, settings));
+    with_cuts += cuts.subgraphs.size() > 2 ? 1 : 0;
+  }
+  EXPECT_GT(with_cuts, 30);
+}
+
+constexpr std::string_view kSelecting = R"(weight w: f32[4,4]; x: f32[b,2,4]
+  picked: f32[u,4] = test.select.default(x)
+  y: f32[u,4] = aten.linear.default(picked, w) @ up:Linear)";
+
+TEST(Plan, DoesNotGrowTheBatchPastASizeThatWasGivenForIt) {
+  const Settings settings{.device = Device{int64_t{1} << 30}, .dims = {{"u", 7}}, .calibration = Calibration::kGptq};
+  EXPECT_EQ(find_plan(traced_at(graph_from_text(kSelecting), "b", 2), settings, {}).plan.batch, 2);
+}
+
+TEST(Plan, NothingFitsWhereASizeIsUnknown) {
+  const PlanResult result = find_plan(traced_at(graph_from_text(kSelecting), "b", 2), {.device = Device{1 << 30}}, {});
+  EXPECT_FALSE(result.fits);
+  EXPECT_FALSE(result.least_device_memory);
+}
+
+TEST(Plan, TakesNoChannelsForASequence) {
+  const Graph graph = graph_from_text("x: f32[2,3,8,8]; y: f32[2] = test.op.default(x)");
+  EXPECT_EQ(find_plan(graph, {.device = Device{1 << 30}}, {}).plan.sequence, std::nullopt);
+}
+
+TEST(Maximize, RefusesWhatCannotVaryOrHasNoLimit) {
+  const Graph graph = traced_at(graph_from_text(kSelecting), "b", 2);
+  const auto refusal = [&](Calibration method, Quantity quantity) {
+    return error_from([&] {
+      maximize(graph, {.device = Device{1 << 30}, .dims = {{"u", 7}}, .calibration = method}, {}, quantity);
+    });
+  };
+  EXPECT_THAT(refusal(Calibration::kNone, Quantity::kSequence), HasSubstr("static, fixed at 2"));
+  EXPECT_THAT(refusal(Calibration::kNone, Quantity::kSamples), HasSubstr("needs --calibration"));
+  EXPECT_THAT(refusal(Calibration::kGptq, Quantity::kSamples), HasSubstr("give --host-memory"));
+}
+
+}  // namespace
+}  // namespace fxfit::test

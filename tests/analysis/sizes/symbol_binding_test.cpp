@@ -1,0 +1,134 @@
+#include "fxfit/analysis/symbol_binding.h"
+
+#include <gmock/gmock.h>
+
+#include "analysis/checked_graphs.h"
+#include "fxfit/model/graph_builder.h"
+#include "support/errors.h"
+
+namespace fxfit::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Graph two_inputs() {
+  Graph graph = graph_from_text("ids: i64[b,s]; mask: bool[b,7]; y: f32[b,s,u] = test.op.default(ids, mask); return y");
+  return traced_at(traced_at(std::move(graph), "b", 2), "s", 16);
+}
+
+Symbol& symbol_named(Graph& graph, std::string_view name) {
+  return *std::ranges::find(graph.expressions.symbols, name, &Symbol::name);
+}
+
+SymbolBinding bind_inputs(const Graph& graph, const Settings& settings) {
+  return bind_symbols(graph, Names{"input_ids", "attention_mask"}, settings);
+}
+
+std::vector<std::optional<int64_t>> values_of(const SymbolBinding& binding) {
+  return {binding.symbols.values.begin(), binding.symbols.values.end()};
+}
+
+std::string refusal(const Settings& settings) {
+  return error_from([&] { bind_inputs(two_inputs(), settings); });
+}
+
+TEST(SymbolBinding, TakesTheTracedSizesAndLeavesDataDependentOnesUnknown) {
+  EXPECT_THAT(values_of(bind_inputs(two_inputs(), {})), ElementsAre(2, 16, std::nullopt));
+}
+
+TEST(SymbolBinding, TakesShapesByEitherNameAndDims) {
+  for (const char* name : {"input_ids", "ids"}) {
+    const Settings settings{.shapes = {{name, {8, 32}}}, .dims = {{"u", 5}}};
+    EXPECT_THAT(values_of(bind_inputs(two_inputs(), settings)), ElementsAre(8, 32, 5));
+  }
+}
+
+TEST(SymbolBinding, ADataDependentSizeTakesItsUpperBound) {
+  Graph graph = two_inputs();
+  symbol_named(graph, "u").max = 9;
+  EXPECT_THAT(values_of(bind_inputs(graph, {})), ElementsAre(2, 16, 9));
+  EXPECT_THAT(bind_inputs(graph, {}).notes, ElementsAre(HasSubstr("upper bounds (u=9)")));
+  EXPECT_THAT(bind_inputs(graph, {.dims = {{"u", 9}}}).notes, IsEmpty());
+}
+
+TEST(SymbolBinding, RefusesWhatTheGraphCannotTake) {
+  EXPECT_THAT(refusal({.shapes = {{"mask", {2, 8}}}}), HasSubstr("dimension 1 is static, fixed at 7"));
+  EXPECT_THAT(refusal({.shapes = {{"ids", {2}}}}), HasSubstr("the input has 2 dimensions"));
+  EXPECT_THAT(refusal({.shapes = {{"x", {2}}}}), HasSubstr("its inputs are input_ids, attention_mask"));
+  EXPECT_THAT(refusal({.dims = {{"u0", 2}}}), HasSubstr("its symbols are b, s, u"));
+  EXPECT_THAT(refusal({.shapes = {{"ids", {4, 8}}, {"mask", {3, 7}}}}), HasSubstr("dimension 0 cannot be 3"));
+  EXPECT_THAT(refusal({.shapes = {{"ids", {4, 8}}}, .dims = {{"s", 9}}}), HasSubstr("dimension 1 cannot be 8"));
+}
+
+TEST(SymbolBinding, WarnsOutsideTheRangeButAllowsOne) {
+  Graph graph = two_inputs();
+  symbol_named(graph, "b").min = 2;
+  symbol_named(graph, "s").max = 64;
+  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {1, 64}}}}).warnings, IsEmpty());
+  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {1, 65}}}}).warnings, ElementsAre(HasSubstr("s = 65 is above")));
+}
+
+TEST(SymbolBinding, WarnsOfUncheckedGuardsOnlyAtOtherSizes) {
+  Graph graph = two_inputs();
+  graph.has_unchecked_guards = true;
+  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {2, 16}}}}).warnings, IsEmpty());
+  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {2, 17}}}}).warnings, ElementsAre(HasSubstr("guards")));
+}
+
+class Expression : public testing::Test {
+ protected:
+  ExprId apply(ExprOp op, std::vector<ExprId> operands) { return builder.apply(op, operands); }
+  ExprId number(int64_t value) { return builder.integer(value); }
+
+  std::optional<int64_t> value_of(ExprId id, const Settings& settings = {}) {
+    return BoundSizes(graph, bind_symbols(graph, Names{"x"}, settings).symbols)[id];
+  }
+
+  void set_input_size(ExprId size, int64_t hint) {
+    graph.expressions.nodes[size].hint = hint;
+    const TypeId type = builder.tensor_type(DType::from_name("float32"), {&size, 1});
+    graph.user_inputs = {graph.values.add({.kind = ValueKind::kTensor, .type = type})};
+  }
+
+  Graph graph;
+  GraphBuilder builder{graph};
+  ExprId s = builder.symbol("s");
+};
+
+TEST_F(Expression, ADerivedInputSizeIsSolvedForItsSymbol) {
+  set_input_size(apply(ExprOp::kAdd, {apply(ExprOp::kMul, {number(2), s}), number(1)}), 9);
+  EXPECT_EQ(value_of(s), 4);
+  EXPECT_EQ(value_of(s, {.shapes = {{"x", {21}}}}), 10);
+  EXPECT_THAT(error_from([&] { value_of(s, {.shapes = {{"x", {20}}}}); }), HasSubstr("cannot be 20"));
+}
+
+TEST_F(Expression, FollowsPython) {
+  EXPECT_EQ(value_of(apply(ExprOp::kFloorDiv, {number(-7), number(2)})), -4);
+  EXPECT_EQ(value_of(apply(ExprOp::kMod, {number(-7), number(3)})), 2);
+  EXPECT_EQ(value_of(apply(ExprOp::kMax, {number(1), number(5), number(3)})), 5);
+  EXPECT_EQ(value_of(apply(ExprOp::kRound, {builder.real(2.5)})), 2);
+  EXPECT_EQ(value_of(apply(ExprOp::kTrunc, {apply(ExprOp::kMul, {number(7), builder.real(1.5)})})), 10);
+  EXPECT_EQ(value_of(apply(ExprOp::kWhere, {apply(ExprOp::kLess, {number(1), number(2)}), number(3), s})), 3);
+  EXPECT_EQ(value_of(apply(ExprOp::kTrueDiv, {number(7), number(2)})), std::nullopt);
+  EXPECT_EQ(value_of(apply(ExprOp::kFloorDiv, {number(7), number(0)})), std::nullopt);
+  EXPECT_THROW(value_of(apply(ExprOp::kPow, {number(2), number(63)})), Overflow);
+}
+
+TEST_F(Expression, AHintStandsInOnlyAtTheTracedSizes) {
+  set_input_size(s, 4);
+  for (ExprId unknown : {apply(ExprOp::kOpaque, {s}), builder.unknown_size()}) {
+    graph.expressions.nodes[unknown].hint = 40;
+    EXPECT_EQ(value_of(unknown, {.dims = {{"s", 4}}}), 40);
+    EXPECT_EQ(value_of(unknown, {.dims = {{"s", 400}}}), std::nullopt);
+  }
+}
+
+TEST_F(Expression, ANegativeSizeIsAnError) {
+  set_input_size(apply(ExprOp::kAdd, {s, number(-3)}), 5);
+  EXPECT_THAT(error_from([&] { value_of(s, {.dims = {{"s", 1}}}); }), HasSubstr("the size or stride -2"));
+}
+
+}  // namespace
+}  // namespace fxfit::test

@@ -1,0 +1,127 @@
+#include "read/inductor/inductor_text.h"
+
+#include <absl/strings/str_replace.h>
+#include <gmock/gmock.h>
+
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace fxfit {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+constexpr const char* kLogPrefix =
+    "[rank0]:V0102 03:04:05.000000 77 torch/_inductor/graph.py:1] [0/0] [__output_code] ";
+
+std::string kernel_source(std::string_view meta, std::string_view body = "pass", std::string_view hints = "8") {
+  return fmt::format(
+      "@triton_heuristics.pointwise(\n    size_hints={},\n    inductor_meta={},\n)\n@triton.jit\n"
+      "def triton_(x):\n    y = 1\n\n    {}\n",
+      hints, meta, body);
+}
+
+std::string in_wrapper(const std::string& source) {
+  return "fused_0 = async_compile.triton('triton_', '''\n" + source + "''', device_str='npu')\n";
+}
+
+std::string behind(const std::string& prefix, const std::string& source) {
+  return prefix + absl::StrReplaceAll(source, {{"\n", "\n" + prefix}});
+}
+
+KernelMeta only_kernel(const std::string& text) {
+  const std::vector<KernelMeta> kernels = read_inductor_text(text);
+  EXPECT_EQ(kernels.size(), 1U) << text;
+  return kernels.at(0);
+}
+
+std::vector<KernelMeta> fixture(const std::string& name) {
+  return read_inductor_text(test::source_file("tests/fixtures/inductor/" + name));
+}
+
+TEST(InductorText, ReadsEachFormThatPyTorchWrites) {
+  const std::vector<KernelMeta> log = fixture("torch_logs.txt");
+  const std::vector<KernelMeta> trace = fixture("torch_trace.txt");
+  ASSERT_EQ(log.size(), 3U);
+  ASSERT_EQ(trace.size(), 3U);
+  EXPECT_THAT(log[0].name, HasSubstr("softmax"));
+  for (size_t index = 0; index < log.size(); ++index) EXPECT_EQ(log[index].identity, trace[index].identity);
+  EXPECT_EQ(fixture("output_code.py.txt").at(0).identity, log[0].identity);
+  EXPECT_EQ(fixture("cached_kernel.py.txt").at(0).identity, log[0].identity);
+  EXPECT_EQ(log[1].name, log[2].name);
+  EXPECT_NE(log[1].identity, log[2].identity);
+}
+
+TEST(InductorText, AKernelOverSeveralLinesIsTheSameInEveryForm) {
+  const std::string source = kernel_source("{\n  'group_enabled': True,\n  'axis_names': ('x0',\n 'x1'),\n}");
+  const KernelMeta plain = only_kernel(source);
+  ASSERT_TRUE(plain.plan && plain.identity);
+  EXPECT_EQ(plain.plan->axes.size(), 2U);
+  EXPECT_EQ(plain.line, 3);
+  for (const std::string& copy : {
+           in_wrapper(source) + "def call(args):\n    return args\n",
+           absl::StrReplaceAll(source, {{"\n", "\r\n"}}),
+           behind("\t", in_wrapper(source)),
+           behind(kLogPrefix, in_wrapper(source)),
+           behind("I0102 [0/0] [__kernel_code] ", source),
+           absl::StrReplaceAll(behind(kLogPrefix, in_wrapper(source)), {{"\n", "\nW0102 a warning\n"}}),
+       }) {
+    EXPECT_EQ(only_kernel(copy).identity, plain.identity) << copy;
+  }
+}
+
+TEST(InductorText, KernelsDifferByMetadataDecoratorOrFunction) {
+  const std::string meta = "{'kernel_name': 'k'}";
+  const auto identity = only_kernel(kernel_source(meta)).identity;
+  EXPECT_NE(only_kernel(kernel_source("{'kernel_name': 'k',\n'x': 1}")).identity, identity);
+  EXPECT_NE(only_kernel(kernel_source(meta, "return")).identity, identity);
+  EXPECT_NE(only_kernel(kernel_source(meta, "    pass")).identity, identity);
+  EXPECT_NE(only_kernel(kernel_source(meta, "pass", "16")).identity, identity);
+  EXPECT_FALSE(only_kernel("inductor_meta=" + meta).identity);
+}
+
+TEST(InductorText, APlaceholderGivesWayToANameInTheText) {
+  const std::string source = kernel_source("{'kernel_name': 'Placeholder.DESCRIPTIVE_NAME'}");
+  EXPECT_EQ(only_kernel(in_wrapper(source)).name, "fused_0");
+  EXPECT_EQ(only_kernel(source).name, "triton_");
+  EXPECT_EQ(only_kernel(absl::StrReplaceAll(source, {{"triton_(", "Placeholder.KERNEL_NAME("}})).name,
+            "Placeholder.DESCRIPTIVE_NAME");
+  EXPECT_EQ(only_kernel(in_wrapper(kernel_source("{'kernel_name': 'own'}"))).name, "own");
+}
+
+TEST(InductorText, FindsEachKernelOfALine) {
+  EXPECT_THAT(
+      read_inductor_text("f(inductor_meta={'kernel_name': 'inductor_meta={1'}, inductor_meta={'kernel_name': 'b'})"),
+      ElementsAre(testing::Field(&KernelMeta::name, "inductor_meta={1"), testing::Field(&KernelMeta::name, "b")));
+}
+
+TEST(InductorText, AMentionIsNoKernel) {
+  for (const char* text :
+       {"", "f(inductor_meta=inductor_meta)", "def f(inductor_meta=None):", "f(inductor_meta={})",
+        "inductor_meta={inductor_meta!r},", "inductor_meta={0}", "f(inductor_meta={**other, 'a': 1})",
+        "inductor_meta = {'a': b}", "new_inductor_meta={'a': 1}", "# inductor_meta={'a': 1}",
+        R"({"code": "(\n    inductor_meta={'a': \"b\"}"})"}) {
+    EXPECT_THAT(read_inductor_text(text), IsEmpty()) << text;
+  }
+}
+
+TEST(InductorText, EachCutOfALiteralIsAnErrorWithItsLine) {
+  const std::string text = behind(kLogPrefix, kernel_source("{'a': (1, {2}),\n 'b': set(), 'c': torch.int8}"));
+  for (size_t size = text.find("={") + 1; size <= text.rfind('}'); ++size) {
+    EXPECT_THAT(test::error_from([&] { read_inductor_text(text.substr(0, size)); }),
+                HasSubstr("line 3: inductor_meta: it is cut off"))
+        << size;
+  }
+}
+
+TEST(InductorText, ACutLiteralDoesNotSwallowTheNextKernel) {
+  for (const char* cut : {"{'a': (1,", "{'a': 'b", "{'a': 1", "{'a':"}) {
+    const std::string text = kernel_source(cut) + kernel_source("{'a': 1}");
+    EXPECT_THAT(test::error_from([&] { read_inductor_text(text); }), HasSubstr("line 3")) << cut;
+  }
+}
+
+}  // namespace
+}  // namespace fxfit
