@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "analysis/events/events.h"
+#include "fxfit/analysis/bound_sizes.h"
+#include "fxfit/analysis/settings.h"
+#include "fxfit/model/graph.h"
+
+// What a modifier sees of a running `oneshot`, and what the pipeline asks of a modifier.
+namespace fxfit {
+
+// A module's `weight`. A size is empty where it is unknown.
+struct ModuleWeight {
+  std::optional<int64_t> rows;     // A Linear's outputs, an embedding's vocabulary, a norm's width.
+  std::optional<int64_t> columns;  // A Linear's inputs, an embedding's width, 1 for a norm.
+  DType dtype;
+  bool has_bias = false;
+};
+
+// A tensor that a hook is given. Keeping a copy of the buffer keeps the tensor on the device.
+struct Activation {
+  const BoundTensor* tensor = nullptr;  // Null if its sizes are unknown.
+  Buffer buffer;
+};
+
+// One call of a module on one batch.
+struct HookedCall {
+  ModuleId module;
+  std::span<const Activation> inputs;   // All that it reads from outside, weights aside. The hidden states come first.
+  std::span<const Activation> outputs;  // Empty before the call.
+  // Only a few batches are run, and one of them stands for the many in between. What a hook keeps for each batch is a
+  // block of this count.
+  int64_t batches = 1;
+};
+
+// The model and the machine, while a pipeline runs.
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  [[nodiscard]] virtual const Graph& graph() const = 0;
+  [[nodiscard]] virtual const BoundSizes& sizes() const = 0;
+  [[nodiscard]] virtual const Settings& settings() const = 0;
+  // Those that one rank runs.
+  [[nodiscard]] virtual int64_t batch_count() const = 0;
+
+  // Every module, in the order of `model.modules()`.
+  [[nodiscard]] virtual std::span<const ModuleId> modules() const = 0;
+  // The modules that a pattern matches, in that order. Layers that are matched alike are worked out once, so a modifier
+  // must tell modules apart through this, and never by the numbers in their names.
+  virtual std::span<const ModuleId> match(std::string_view pattern) = 0;
+  // Null for a module that has none.
+  [[nodiscard]] virtual const ModuleWeight* weight_of(ModuleId module) const = 0;
+  // The nearest module that holds it. None for a child of the root.
+  [[nodiscard]] virtual ModuleId parent_of(ModuleId module) const = 0;
+  // The product that gives the logits, or none.
+  [[nodiscard]] virtual ModuleId output_head() const = 0;
+
+  virtual Events& events() = 0;
+  // Reads `module.weight`: the copy on the device if its subgraph is loaded, else a new one.
+  virtual Buffer onload_weight(ModuleId module) = 0;
+  // Runs a module of the current subgraph on one batch, with no hooks, and gives its first output. The caller holds the
+  // inputs.
+  virtual Buffer run_module(ModuleId module) = 0;
+  // The report then calls the figure unknown. `what` is the field or feature, as upstream names it.
+  virtual void cannot_model(std::string_view what) = 0;
+
+  // For as long as the result is kept.
+  Buffer on_device(Bytes bytes, Purpose purpose = Purpose::kSolver, int64_t count = 1) {
+    return events().allocate({.bytes = bytes, .purpose = purpose, .count = count});
+  }
+  Buffer on_host(Bytes bytes, Purpose purpose = Purpose::kStatistics, int64_t count = 1) {
+    return events().allocate({.bytes = bytes, .purpose = purpose, .place = Place::kHost, .count = count});
+  }
+  void mark(Phase phase, ModuleId module = {}) {
+    events().mark({.phase = phase, .module = module ? graph().modules[module].path : StringId()});
+  }
+};
+
+// One of llm-compressor's modifiers, for one run. It makes the allocations that upstream makes, in order, and adds up
+// nothing. It is destroyed before the session's events are.
+class Modifier {
+ public:
+  virtual ~Modifier() = default;
+
+  // `on_initialize`. Every modifier's runs before any pipeline does.
+  virtual void initialize(Session& /*session*/) {}
+  // `requires_calibration_data`, once it is initialized.
+  [[nodiscard]] virtual bool needs_data() const = 0;
+  // Whether a subgraph runs a second time, to give the next its inputs from the compressed weights.
+  [[nodiscard]] virtual bool allows_propagation() const { return true; }
+
+  // `on_calibration_start`.
+  virtual void start(Session& /*session*/) {}
+
+  // Forward hooks, on the modules for which `hooks` is true after start().
+  [[nodiscard]] virtual bool hooks(ModuleId /*module*/) const { return false; }
+  virtual void before_call(Session& /*session*/, const HookedCall& /*call*/) {}
+  virtual void after_call(Session& /*session*/, const HookedCall& /*call*/) {}
+
+  // `on_sequential_epoch_end`, with the subgraph's modules in the order of modules(). The data-free pipeline calls it
+  // once, with all of them and none loaded. A subgraph that is equal to an earlier one may be skipped, hooks and all.
+  virtual void end_subgraph(Session& /*session*/, std::span<const ModuleId> /*modules*/) {}
+
+  // `on_calibration_end`.
+  virtual void end(Session& /*session*/) {}
+};
+
+}  // namespace fxfit
