@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fxfit/analysis/purpose.h"
+#include "fxfit/analysis/run_result.h"
 #include "fxfit/core/bytes.h"
 #include "fxfit/core/dtype.h"
 #include "fxfit/core/id.h"
@@ -44,15 +44,6 @@ struct SchemaEntry {
 struct SchemaSummary {
   int64_t calls = 0;
   std::vector<SchemaEntry> entries;  // One for each distinct key, the most frequent first.
-};
-
-// A storage, described by the tensor that created it.
-struct LiveTensor {
-  std::string name;
-  std::string module;
-  DType dtype;
-  std::optional<std::vector<int64_t>> shape;
-  Bytes bytes;
 };
 
 // The moment at which activations and workspace are largest.
@@ -162,6 +153,7 @@ struct GraphResult {
   Bytes peak_activation_bytes;
   Bytes peak_with_workspace_bytes;
   WholeModelResult whole_model;
+  RunResult run;
   std::vector<std::string> unmodelled_ops;
   std::vector<std::string> unknowns;  // Why a figure is unknown, each with what would settle it.
   std::optional<Timeline> timeline;   // Only where a rendering asked for it.

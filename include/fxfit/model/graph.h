@@ -42,10 +42,11 @@ enum class ValueKind : uint8_t {
 struct Value {
   StringId name;
   ValueKind kind = ValueKind::kUnknown;
-  NodeId producer = {};  // Within its body. None for a weight that is read without a get_attr node.
-  TypeId type = {};      // Of a tensor.
-  ExprId scalar = {};    // Of a scalar, where the file gives it.
-  WeightId weight = {};  // If it is one.
+  NodeId producer = {};    // Within its body. None for a weight that is read without a get_attr node.
+  TypeId type = {};        // Of a tensor.
+  ExprId scalar = {};      // Of a scalar, where the file gives it.
+  WeightId weight = {};    // If it is one.
+  NodeId held_until = {};  // The last node during which a Python name held it, if the graph records locals.
 };
 
 // A parameter, buffer or constant.
@@ -123,6 +124,8 @@ struct Graph {
   std::vector<StringId> class_names;  // Bare and interned.
   std::vector<WeightId> module_weights;
   bool records_base_classes = false;
+  bool records_locals = false;
+  std::vector<std::string> no_split_classes;  // The model's `_no_split_modules`, where the file records them.
 
   std::optional<CallSignature> signature;  // Without one, inputs and outputs go by their names in the graph.
   // For each leaf of the signature's inputs, or else for each placeholder: its value, or none for a constant.
