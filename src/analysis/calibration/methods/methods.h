@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "analysis/calibration/session/session.h"
+#include "fxfit/analysis/settings.h"
+#include "fxfit/model/recipe.h"
+
+// The modifiers that fxfit knows.
+namespace fxfit {
+
+// The release of llm-compressor that they follow.
+inline constexpr std::string_view kCompressorVersion = "0.15.0";
+
+// One class of modifier.
+struct Method {
+  std::string_view class_name;
+  std::string_view follows;  // The upstream function that does its work.
+  // The entry must outlive the modifier. A value of the wrong kind throws Error with its line, here or in initialize().
+  std::unique_ptr<Modifier> (*make)(const RecipeValue& entry);
+  std::vector<std::string_view> operators = {};  // Those that a device may lack, as "aten.NAME.OVERLOAD".
+  bool is_measured = false;                      // It was held against real runs.
+  // Where kCompressorVersion no longer has the class, or these of its fields: the last revision that did.
+  std::string_view last_revision = {};
+  std::vector<std::string_view> dropped_fields = {};
+};
+
+std::span<const Method> methods();
+// Null for an unknown class.
+const Method* find_method(std::string_view class_name);
+// For one of Recipe::modifiers, which must outlive it. Null for an unknown class.
+std::unique_ptr<Modifier> make_modifier(const RecipeValue& entry);
+
+// A class, or a field of one, that kCompressorVersion would refuse. fxfit follows the last revision that had it.
+struct DroppedFeature {
+  std::string_view class_name;
+  std::string_view field;  // Empty for the class itself.
+  std::string_view last_revision;
+};
+std::vector<DroppedFeature> dropped_features(const Recipe& recipe);
+
+// The recipe that `calibration`, `ignore` and `offload_hessians` stand for. It has no modifiers for Calibration::kNone.
+Recipe short_form_recipe(const Settings& settings);
+
+}  // namespace fxfit

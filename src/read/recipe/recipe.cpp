@@ -1,0 +1,84 @@
+#include "fxfit/read/recipe.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "fxfit/core/error.h"
+#include "fxfit/core/text.h"
+#include "read/recipe/yaml.h"
+
+// Follows Recipe.from_dict of llm-compressor. It passes over a misnamed stage or group without a word, and so runs
+// another job than the one that was meant; here that is an error.
+namespace fxfit {
+namespace {
+
+using Kind = RecipeValue::Kind;
+
+// NAME_stage, or NAME_stage_2 where a saved recipe holds several runs.
+bool is_stage(std::string_view key) {
+  const size_t last = key.rfind('_');
+  if (last != std::string_view::npos && last + 1 < key.size() &&
+      std::ranges::all_of(key.substr(last + 1), absl::ascii_isdigit)) {
+    key = key.substr(0, last);
+  }
+  return key.ends_with("_stage");
+}
+
+bool is_group(std::string_view key) { return key.ends_with("_modifiers"); }
+
+bool is_class(const RecipeValue& value) { return value.key.ends_with("Modifier"); }
+
+bool holds_modifier(const RecipeValue& value) {
+  return is_class(value) || std::ranges::any_of(value.items, holds_modifier);
+}
+
+void require_map(const RecipeValue& value, std::string_view contents) {
+  if (value.kind == Kind::kMap) return;
+  fail("line {}: '{}' must be a map of {}{}", value.line, excerpt(value.key), contents,
+       value.kind == Kind::kNull ? "; write {} for none" : "");
+}
+
+void read_stage(RecipeValue& stage, Recipe& recipe) {
+  require_map(stage, "groups");
+  for (RecipeValue& group : stage.items) {
+    if (is_group(group.key)) {
+      require_map(group, "modifiers");
+      for (RecipeValue& modifier : group.items) {
+        require_map(modifier, "fields");
+        recipe.modifiers.push_back(std::move(modifier));
+      }
+    } else if (holds_modifier(group)) {
+      fail("line {}: llm-compressor would pass over '{}': a stage holds groups, whose names end in _modifiers",
+           group.line, excerpt(group.key));
+    }
+  }
+}
+
+}  // namespace
+
+Recipe read_recipe(const InputBytes& bytes) {
+  if (bytes.size() > limits::kRecipeBytes) fail("a recipe may take at most {} MiB", limits::kRecipeBytes >> 20);
+  RecipeValue root = parse_yaml(bytes.text().view());
+  Recipe recipe;
+  if (root.kind != Kind::kMap && root.kind != Kind::kNull) {
+    fail("line {}: a recipe must be a map of stages, such as default_stage", root.line);
+  }
+  for (RecipeValue& stage : root.items) {
+    if (is_stage(stage.key) && stage.kind != Kind::kNull) {
+      read_stage(stage, recipe);
+    } else if (holds_modifier(stage)) {
+      fail("line {}: llm-compressor would pass over '{}': a recipe holds stages, whose names end in _stage", stage.line,
+           excerpt(stage.key));
+    }
+  }
+  if (recipe.modifiers.empty()) {
+    fail("line {}: the recipe has no modifier; one goes under NAME_stage and then NAME_modifiers",
+         std::max<int64_t>(root.line, 1));
+  }
+  return recipe;
+}
+
+}  // namespace fxfit
