@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/operators/aliases.h"
+#include "analysis/operators/attention_form.h"
 #include "analysis/storages/vmap_levels.h"
 
 namespace fxfit {
@@ -25,8 +26,9 @@ std::vector<ValueId> outputs_of(const Body& body) {
 
 class StorageAssigner {
  public:
-  StorageAssigner(const Graph& graph, const BoundSizes& sizes, const IdVector<OperatorId, OperatorTraits>& traits)
-      : graph_(graph), sizes_(sizes), traits_(traits) {}
+  StorageAssigner(const Graph& graph, const BoundSizes& sizes, const IdVector<OperatorId, OperatorTraits>& traits,
+                  AttentionForm form)
+      : graph_(graph), sizes_(sizes), traits_(traits), form_(form) {}
 
   Storages assign() {
     storages_.of_value.resize(graph_.values.size());
@@ -58,7 +60,18 @@ class StorageAssigner {
     }
   }
 
+  void find_dropped_repeats(const Body& body) {
+    repeated_.resize(graph_.values.size());
+    for (const Node& node : body.nodes) {
+      if (node.kind != NodeKind::kOperator) continue;
+      for (const Repeat& repeat : dropped_repeats({graph_, sizes_, body, node, traits_[node.op]}, form_)) {
+        repeated_[repeat.copy] = repeat.source;
+      }
+    }
+  }
+
   void assign_body(const Body& body) {
+    if (form_ == AttentionForm::kUnmasked) find_dropped_repeats(body);
     for (const Node& node : body.nodes) {
       if (node.kind == NodeKind::kOutput || (node.kind == NodeKind::kPlaceholder && &body != &graph_.main)) continue;
       if (node.kind == NodeKind::kOperator) assign_operator({graph_, sizes_, body, node, traits_[node.op]});
@@ -76,7 +89,8 @@ class StorageAssigner {
       if (graph_.values[result].kind == ValueKind::kTuple) continue;
       const size_t position = index++;
       if (!takes_memory(result) || storages_.of_value[result]) continue;
-      const Alias alias = find_alias(call, position, result);
+      const bool is_dropped = !repeated_.empty() && repeated_[result];
+      const Alias alias = is_dropped ? Alias{repeated_[result]} : find_alias(call, position, result);
       if (alias.source && storages_.of_value[alias.source]) {
         storages_.of_value[result] = storages_.of_value[alias.source];
         if (call.traits.family.starts_with("aten.resize_")) grow(result, declared_bytes(result));
@@ -150,6 +164,8 @@ class StorageAssigner {
   const Graph& graph_;
   const BoundSizes& sizes_;
   const IdVector<OperatorId, OperatorTraits>& traits_;
+  AttentionForm form_;
+  IdVector<ValueId, ValueId> repeated_;  // For a copy that is not made, its source.
   Storages storages_;
   VmapLevels vmap_;
 };
@@ -157,8 +173,8 @@ class StorageAssigner {
 }  // namespace
 
 Storages assign_storages(const Graph& graph, const BoundSizes& sizes,
-                         const IdVector<OperatorId, OperatorTraits>& traits) {
-  return StorageAssigner(graph, sizes, traits).assign();
+                         const IdVector<OperatorId, OperatorTraits>& traits, AttentionForm form) {
+  return StorageAssigner(graph, sizes, traits, form).assign();
 }
 
 }  // namespace fxfit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/operators/kernel_choice.h"
 #include "analysis/operators/operators.h"
 
 namespace fxfit {
@@ -29,7 +30,9 @@ struct Storages {
   }
 };
 
+// A copy that attention does not need in this form shares the storage of its source.
 Storages assign_storages(const Graph& graph, const BoundSizes& sizes,
-                         const IdVector<OperatorId, OperatorTraits>& traits);
+                         const IdVector<OperatorId, OperatorTraits>& traits,
+                         AttentionForm form = AttentionForm::kAsTraced);
 
 }  // namespace fxfit

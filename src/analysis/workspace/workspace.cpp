@@ -155,6 +155,18 @@ bool has_unmodelled_workspace(std::string_view family) {
   return is_listed(name, kUnmodelled) && !is_listed(name, kLight) && find_workspace_rule(family) == nullptr;
 }
 
+WorkspaceRules::WorkspaceRules(const IdVector<OperatorId, OperatorTraits>& traits, const KernelChoice& kernels)
+    : kernels_(kernels) {
+  for (const OperatorTraits& op : traits) entries_.add({op.workspace_rule, op.is_modelled});
+}
+
+Workspace WorkspaceRules::of(const OperatorCall& call) const {
+  Workspace workspace;
+  workspace.is_modelled = is_modelled(call.node.op);
+  workspace.allocate(workspace_bytes(call, kernels_.attention));
+  return workspace;
+}
+
 Bytes workspace_bytes(const OperatorCall& call, AttentionKernel attention) {
   if (call.traits.workspace_rule == nullptr) return {};
   bool is_sized = true;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "fxfit/analysis/settings.h"
+
+namespace fxfit {
+
+// What transformers runs where the graph has a call of scaled_dot_product_attention.
+enum class AttentionForm : uint8_t {
+  kAsTraced,
+  kUnmasked,  // On a batch with no padding: causal by a flag, and with the key and value heads not repeated.
+  kEager,     // `eager_attention_forward`, with an additive mask that the caller holds.
+};
+
+// All besides the graph and its sizes that decides what a call allocates.
+struct KernelChoice {
+  Backend backend = Backend::kCpu;
+  AttentionKernel attention = AttentionKernel::kFlash;
+  AttentionForm form = AttentionForm::kAsTraced;
+  int compute_capability = 0;  // Of a CUDA device: 80 for 8.0. 0 if it is not known.
+};
+
+inline KernelChoice kernel_choice(const Settings& settings, AttentionForm form = AttentionForm::kAsTraced) {
+  return {.backend = settings.backend, .attention = settings.attention, .form = form};
+}
+
+}  // namespace fxfit
