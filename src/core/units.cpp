@@ -25,11 +25,16 @@ constexpr auto kBinaryUnits = std::to_array<Unit>(
 constexpr auto kDecimalUnits =
     std::to_array<Unit>({{"", 1}, {"kB", 1'000}, {"MB", 1'000'000}, {"GB", 1'000'000'000}, {"TB", 1'000'000'000'000}});
 
+// "80G" and "80Gi" are short for "80GiB", as in Slurm and Kubernetes.
 std::optional<int64_t> unit_bytes(std::string_view name) {
-  for (std::span<const Unit> units : {std::span<const Unit>(kBinaryUnits), std::span<const Unit>(kDecimalUnits)}) {
-    for (const Unit& unit : units) {
-      if (absl::EqualsIgnoreCase(std::string(name), std::string(unit.name))) return unit.bytes;
-    }
+  const auto is = [&](std::string_view spelled) {
+    return absl::EqualsIgnoreCase(std::string(name), std::string(spelled));
+  };
+  for (const Unit& unit : kBinaryUnits) {
+    if (is(unit.name) || is(unit.name.substr(0, 1)) || is(unit.name.substr(0, 2))) return unit.bytes;
+  }
+  for (const Unit& unit : kDecimalUnits) {
+    if (is(unit.name)) return unit.bytes;
   }
   return std::nullopt;
 }
@@ -47,10 +52,26 @@ std::string_view take_digits(std::string_view& text) {
   return digits;
 }
 
+// "1,024" and "1_024" without the marks. Only groups of three count, since "1,5" may mean one and a half.
+std::string without_grouping(std::string_view text) {
+  const std::string stripped(absl::StripAsciiWhitespace(std::string(text)));
+  std::string_view rest = stripped;
+  std::string plain(take_digits(rest));
+  constexpr size_t kGroup = 3;
+  const bool may_be_grouped = !plain.empty() && plain.size() <= kGroup && !plain.starts_with('0');
+  while (may_be_grouped && (rest.starts_with(',') || rest.starts_with('_'))) {
+    rest.remove_prefix(1);
+    const std::string_view group = take_digits(rest);
+    if (group.size() != kGroup) return stripped;
+    plain += group;
+  }
+  return plain.append(rest);
+}
+
 }  // namespace
 
 int64_t parse_size(std::string_view text) {
-  const std::string stripped(absl::StripAsciiWhitespace(std::string(text)));
+  const std::string stripped = without_grouping(text);
   std::string_view rest = stripped;
   const std::string_view whole = take_digits(rest);
   std::string_view fraction;
@@ -74,6 +95,25 @@ int64_t parse_count(std::string_view text) {
     fail("'{}' is not a whole number of 0 or more", excerpt(text));
   }
   return count;
+}
+
+int64_t parse_typed_count(std::string_view text) {
+  const std::string plain = without_grouping(text);
+  const size_t letter = plain.find_first_not_of("0123456789");
+  if (letter != 0 && letter + 1 == plain.size() &&
+      std::string_view("kKM").find(plain[letter]) != std::string_view::npos) {
+    return parse_size(plain);
+  }
+  return parse_count(plain);
+}
+
+std::optional<double> parse_percentage(std::string_view text) {
+  const std::string stripped(absl::StripAsciiWhitespace(std::string(text)));
+  if (!stripped.ends_with('%')) return std::nullopt;
+  const std::string number = stripped.substr(0, stripped.size() - 1);
+  const double percent = parse_real(std::string(absl::StripAsciiWhitespace(number)));
+  if (percent < 0) fail("'{}' is less than 0", excerpt(text));
+  return percent;
 }
 
 double parse_real(std::string_view text) {

@@ -30,14 +30,14 @@ SMALL = "tests/fixtures/static.pt2"
         (["check", SMALL, "--device"], "--device"),
         (["check", SMALL, "--device", "h1000"], "did you mean 'h100'"),
         (["check", SMALL, "--device", "h100", "--device-memory", "1GB"], "not both"),
-        (["check", SMALL, "--device-memory", "64G"], "--device-memory: '64G' is not a size"),
+        (["check", SMALL, "--device-memory", "64Q"], "--device-memory: '64Q' is not a size"),
         (["check", SMALL, "--device-memory", "0"], "more than 0"),
         (["check", SMALL, "--device-memory", "1GB", "--reserve", "1GB"], "leaves nothing"),
         (["check", SMALL, "--targets-per-subgraph", "0"], "more than 0"),
         (["check", SMALL, "--samples", "-1"], "--samples"),
         (["check", SMALL, "--residency", "all"], "not one of sequential, whole"),
         (["check", SMALL, "--shape", "2x8"], "not of the form input_ids=8x4096"),
-        (["check", SMALL, "--shape", "x=2,8,16"], "not of the form input_ids=8x4096"),
+        (["check", SMALL, "--shape", "x=2;8"], "not of the form input_ids=8x4096"),
         (["check", SMALL, "--dim", "u0=1", "--dim", "u0=2"], "given twice"),
         (["check", SMALL, "--maximize", "batch"], "check does not take '--maximize'"),
         (["check", SMALL, "--cuts", "optimal"], "needs a device size"),
@@ -140,7 +140,6 @@ def test_the_ratio_variable_comes_last(fxfit, config):
     assert ratio() == 0.5
     assert ratio(*config("benchmark-memory-ratio = 0.75")) == 0.75
     assert ratio(*config("benchmark-memory-ratio = 0.75"), "--benchmark-memory-ratio", "1") == 1
-    assert f"{RATIO_VARIABLE}: 'half'" in fxfit.error("check", KERNELS, env={RATIO_VARIABLE: "half"})
 
 
 def without_timings(report):

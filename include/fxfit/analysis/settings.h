@@ -24,6 +24,7 @@ enum class Cuts : uint8_t { kEven, kOptimal };
 enum class Mask : uint8_t { kPadded, kNone };
 enum class WeightHome : uint8_t { kHost, kDisk, kDevice };
 enum class Allocator : uint8_t { kNone, kCaching, kExpandable };
+enum class PipelineKind : uint8_t { kIndependent, kSequential, kBasic, kDataFree };
 
 // How each choice is spelled in options and reports, in the order of its enumerators.
 constexpr std::array<std::string_view, 2> spellings(Residency) { return {"sequential", "whole"}; }
@@ -35,6 +36,9 @@ constexpr std::array<std::string_view, 2> spellings(Cuts) { return {"even", "opt
 constexpr std::array<std::string_view, 2> spellings(Mask) { return {"padded", "none"}; }
 constexpr std::array<std::string_view, 3> spellings(WeightHome) { return {"host", "disk", "device"}; }
 constexpr std::array<std::string_view, 3> spellings(Allocator) { return {"none", "caching", "expandable"}; }
+constexpr std::array<std::string_view, 4> spellings(PipelineKind) {
+  return {"independent", "sequential", "basic", "datafree"};
+}
 
 template <class Choice>
 constexpr std::string_view spelling(Choice choice) {
@@ -80,11 +84,16 @@ struct Settings {
 
   std::shared_ptr<const Recipe> recipe;  // Null without a file, of which `calibration` is the short form.
   Calibration calibration = Calibration::kNone;
+  PipelineKind pipeline = PipelineKind::kIndependent;  // The `pipeline` argument of oneshot.
   int64_t ranks = 1;
   WeightHome weights = WeightHome::kHost;
   int64_t samples = 512;
   std::vector<std::string> ignore = {"lm_head"};
   bool offload_hessians = false;
+
+  bool timeline = false;  // Also keep the figures of every step, which are bulky.
+
+  [[nodiscard]] bool calibrates() const { return recipe != nullptr || calibration != Calibration::kNone; }
 
   // What a graph may use of the device.
   [[nodiscard]] std::optional<int64_t> device_budget() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,10 +11,14 @@
 // Numbers as people type and read them. Each parser throws Error with the cause.
 namespace fxfit {
 
-// Bytes, or "64GiB", "61.27 GiB", "80GB". A fraction of a byte is dropped.
+// Bytes, or "64GiB", "61.27 GiB", "80G" (GiB), "80GB". A fraction of a byte is dropped.
 int64_t parse_size(std::string_view text);
 // Decimal digits alone.
 int64_t parse_count(std::string_view text);
+// Also "1,024" and "8k", which is 8,192.
+int64_t parse_typed_count(std::string_view text);
+// 5 for "5%". Empty for a text that does not end in a percent sign.
+std::optional<double> parse_percentage(std::string_view text);
 // A finite decimal number.
 double parse_real(std::string_view text);
 

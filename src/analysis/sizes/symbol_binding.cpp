@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/sizes/signature.h"
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
@@ -31,7 +32,9 @@ class Binder {
 
   SymbolBinding bind(const Settings& settings) {
     const auto traced = traced_values();
-    for (const DimBinding& dim : settings.dims) values_[find_symbol(dim)] = dim.size;
+    for (const DimBinding& dim : settings.dims) {
+      if (const SymbolId symbol = find_symbol(dim)) values_[symbol] = dim.size;
+    }
     std::vector<Equation> equations;
     for (const ShapeBinding& shape : settings.shapes) add_equations(shape, equations);
     solve(equations);
@@ -75,32 +78,25 @@ class Binder {
   }
 
   [[nodiscard]] SymbolId find_symbol(const DimBinding& dim) const {
-    std::vector<std::string_view> names;
     for (SymbolId id : expressions_.symbols.ids()) {
       if (expressions_.symbols[id].name == dim.symbol) return id;
-      names.push_back(expressions_.symbols[id].name);
     }
-    fail("--dim {}: the graph has no such symbol; {}", excerpt(dim.symbol), listing("symbols", names));
+    return {};
   }
 
   [[nodiscard]] ValueId find_input(const std::string& name) const {
-    std::vector<std::string_view> names;
     for (size_t index = 0; index < graph_.user_inputs.size(); ++index) {
       const ValueId input = graph_.user_inputs[index];
-      if (!input) continue;
-      if (input_names_[index] == name || graph_.name_of(input) == name) return input;
-      names.push_back(input_names_[index]);
+      if (input && (input_names_[index] == name || graph_.name_of(input) == name)) return input;
     }
-    fail("--shape {}: the graph has no such input; {}", excerpt(name), listing("inputs", names));
-  }
-
-  static std::string listing(std::string_view what, std::span<const std::string_view> names) {
-    return names.empty() ? "it has none" : fmt::format("its {} are {}", what, list_some(names));
+    return {};
   }
 
   void add_equations(const ShapeBinding& shape, std::vector<Equation>& equations) const {
     const std::string option = fmt::format("--shape {}={}", excerpt(shape.input), format_shape(shape.sizes));
-    const TypeId type = graph_.values[find_input(shape.input)].type;
+    const ValueId input = find_input(shape.input);
+    if (!input) return;
+    const TypeId type = graph_.values[input].type;
     if (!type) fail("{}: the file gives that input no shape, so nothing depends on it", option);
     const std::span<const ExprId> sizes = graph_.sizes_of(type);
     if (sizes.size() != shape.sizes.size())
@@ -190,6 +186,18 @@ class Binder {
 
 SymbolBinding bind_symbols(const Graph& graph, std::span<const std::string> input_names, const Settings& settings) {
   return Binder(graph, input_names).bind(settings);
+}
+
+BindableNames bindable_names(const Graph& graph) {
+  BindableNames names;
+  const std::vector<std::string> inputs = name_signature(graph).inputs;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (!graph.user_inputs[index]) continue;
+    names.inputs.push_back(inputs[index]);
+    names.placeholders.emplace_back(graph.name_of(graph.user_inputs[index]));
+  }
+  for (const Symbol& symbol : graph.expressions.symbols) names.symbols.push_back(symbol.name);
+  return names;
 }
 
 std::vector<SymbolId> symbols_in(const Expressions& expressions, std::span<const ExprId> roots) {

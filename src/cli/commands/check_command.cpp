@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "cli/commands/bindings.h"
 #include "cli/commands/check_file.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/comparison.h"
@@ -47,6 +48,17 @@ std::vector<std::string> read_from_folders(const std::vector<InputFile>& files,
     if (!files[index].was_named && !results[index].skipped_because) paths.push_back(files[index].path);
   }
   return paths;
+}
+
+void require_bindings_among(const std::vector<InputFile>& files, const std::vector<FileResult>& results,
+                            const Settings& settings) {
+  std::vector<BindableNames> names;
+  std::vector<std::string_view> paths;
+  for (size_t index = 0; index < files.size(); ++index) {
+    names.insert(names.end(), results[index].bindable.begin(), results[index].bindable.end());
+    if (!results[index].bindable.empty()) paths.emplace_back(files[index].path);
+  }
+  with_file_named(list_some(paths), [&] { require_bindings(settings, names); });
 }
 
 Report gather(const std::vector<InputFile>& files, std::vector<FileResult> results, const Options& options,
@@ -108,7 +120,7 @@ Outcome run_check(const Options& options, const Log& log) {
   Stopwatch stopwatch;
   const std::vector<InputFile> files = list_input_files(options.paths);
   std::vector<std::string> inputs = options.paths;
-  inputs.insert(inputs.end(), {options.baseline, options.config});
+  inputs.insert(inputs.end(), {options.baseline, options.config, options.recipe});
   const std::array outputs{options.junit, options.markdown, options.html};
   refuse_overwriting(outputs, inputs);
   const Baseline baseline(options);
@@ -117,6 +129,7 @@ Outcome run_check(const Options& options, const Log& log) {
   run_in_parallel(files.size(), options.jobs, !options.quiet && isatty(STDERR_FILENO) != 0,
                   [&](size_t index) { results[index] = check_file(files[index], options); });
   refuse_overwriting(outputs, read_from_folders(files, results));
+  require_bindings_among(files, results, options.settings);
   Report report = gather(files, std::move(results), options, log);
   if (report.graphs.empty() && report.kernels.empty()) fail_with_nothing_found(options, report);
 

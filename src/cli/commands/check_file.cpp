@@ -18,7 +18,7 @@ GraphResult check_graph(Graph graph, const Options& options, Timings& timings) {
   timings.schemas += stopwatch.lap();
   check.partition();
   timings.partition += stopwatch.lap();
-  check.measure_memory(!options.html.empty());
+  check.measure_memory(options.settings.timeline);
   timings.memory += stopwatch.lap();
   return std::move(check).finish();
 }
@@ -29,6 +29,7 @@ void check_contents(Contents contents, const std::string& path, const Options& o
   for (Graph& graph : contents.graphs) {
     const std::string program = graph.program;
     try {
+      result.bindable.push_back(bindable_names(graph));
       result.graphs.push_back(check_graph(std::move(graph), options, result.timings));
     } catch (const Error& error) {
       throw program.empty() ? error : error.at(program);

@@ -6,6 +6,7 @@
 
 #include "cli/io/input_files.h"
 #include "cli/options/options.h"
+#include "fxfit/analysis/symbol_binding.h"
 #include "fxfit/report/report.h"
 
 namespace fxfit {
@@ -14,6 +15,7 @@ struct FileResult {
   std::vector<GraphResult> graphs;
   std::vector<KernelResult> kernels;
   std::vector<std::optional<std::string>> kernel_identities;
+  std::vector<BindableNames> bindable;
   std::optional<std::string> skipped_because;
   Timings timings;
 };

@@ -1,3 +1,4 @@
+#include "cli/commands/bindings.h"
 #include "cli/commands/commands.h"
 #include "cli/io/input_files.h"
 #include "cli/io/output.h"
@@ -14,6 +15,7 @@ Outcome run_plan(const Options& options, const Log& log) {
   with_file_named(path, [&] {
     const std::vector<Graph> graphs = load(InputBytes(path)).graphs;
     if (graphs.size() != 1) fail("plan takes one graph, and it holds {}", graphs.size());
+    require_bindings(options.settings, std::vector{bindable_names(graphs.front())});
     result = options.maximize ? maximize(graphs.front(), options.settings, options.keeps, *options.maximize)
                               : find_plan(graphs.front(), options.settings, options.keeps);
   });

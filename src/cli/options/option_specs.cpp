@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cli/options/options.h"
+#include "cli/options/values.h"
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
@@ -24,46 +25,44 @@ constexpr unsigned kAll = kAnalyses | any_of(Command::kDiff, Command::kDevices);
 template <class Choice>
 Choice parse_choice(std::string_view text) {
   const auto names = spellings(Choice());
-  const auto found = std::find(names.begin(), names.end(), text);
+  const auto found = std::ranges::find_if(names, [&](std::string_view name) { return is_spelled(text, name); });
   if (found == names.end()) fail("'{}' is not one of {}", excerpt(text), fmt::join(names, ", "));
   return static_cast<Choice>(found - names.begin());
 }
 
-int64_t positive(int64_t number) {
-  if (number == 0) fail("it must be more than 0");
-  return number;
-}
-
-double parse_ratio(std::string_view text) {
-  const double ratio = parse_real(text);
-  if (ratio <= 0 || ratio > 1) fail("{} is not a ratio in (0, 1]", excerpt(text));
-  return ratio;
-}
-
-std::pair<std::string, std::string_view> split_binding(std::string_view text, std::string_view example) {
-  const size_t equals = text.rfind('=');
-  if (equals == std::string_view::npos || equals == 0 || equals + 1 == text.size()) {
-    fail("'{}' is not of the form {}", excerpt(text), example);
-  }
-  return {std::string(text.substr(0, equals)), text.substr(equals + 1)};
-}
-
-void add_shape(std::string_view text, Options& options) {
-  auto [input, sizes] = split_binding(text, "input_ids=8x4096");
-  if (sizes.find_first_not_of("0123456789x") != std::string_view::npos) {
-    fail("'{}' is not of the form input_ids=8x4096", excerpt(text));
-  }
+void add_shapes(std::string_view text, Options& options) {
   std::vector<ShapeBinding>& shapes = options.settings.shapes;
-  if (std::ranges::count(shapes, input, &ShapeBinding::input) > 0) fail("'{}' is given twice", excerpt(input));
-  shapes.push_back({std::move(input)});
-  for (std::string_view size : split(sizes, 'x')) shapes.back().sizes.push_back(positive(parse_count(size)));
+  for (ShapeBinding& shape : parse_shapes(text)) {
+    if (std::ranges::count(shapes, shape.input, &ShapeBinding::input) > 0)
+      fail("'{}' is given twice", excerpt(shape.input));
+    shapes.push_back(std::move(shape));
+  }
 }
 
-void add_dim(std::string_view text, Options& options) {
-  auto [symbol, size] = split_binding(text, "u0=4096");
+void add_dims(std::string_view text, Options& options) {
   std::vector<DimBinding>& dims = options.settings.dims;
-  if (std::ranges::count(dims, symbol, &DimBinding::symbol) > 0) fail("'{}' is given twice", excerpt(symbol));
-  dims.push_back({std::move(symbol), parse_count(size)});
+  for (DimBinding& dim : parse_dims(text)) {
+    if (std::ranges::count(dims, dim.symbol, &DimBinding::symbol) > 0) fail("'{}' is given twice", excerpt(dim.symbol));
+    dims.push_back(std::move(dim));
+  }
+}
+
+void add_patterns(std::string_view text, std::vector<std::string>& patterns) {
+  for (std::string& pattern : parse_patterns(text)) patterns.push_back(std::move(pattern));
+}
+
+void add_targets(std::string_view text, Options& options) {
+  if (parse_patterns(text).empty()) fail("the pattern is empty");
+  add_patterns(text, options.settings.targets);
+}
+
+// The device comes earlier in the table, so it is known by now.
+void set_reserve(std::string_view text, Options& options) {
+  Settings& settings = options.settings;
+  const std::optional<double> percent = parse_percentage(text);
+  if (percent >= 100.0) fail("{} leaves nothing of the device", excerpt(text));
+  const auto device_bytes = static_cast<double>(settings.device ? settings.device->memory_bytes : 0);
+  settings.reserve_bytes = percent ? static_cast<int64_t>(device_bytes * *percent / 100) : parse_size(text);
 }
 
 std::string file_name(std::string_view text) {
@@ -80,34 +79,56 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      [](Text text, Options& o) { o.settings.device = device_preset(text); }},
     {"device-memory", Arity::kOne, "SIZE", "Budgets", kAnalyses, "Bytes, or 64GiB, 62420MiB, 80GB",
      [](Text text, Options& o) { o.settings.device = Device{positive(parse_size(text))}; }},
-    {"reserve", Arity::kOne, "SIZE", "Budgets", kAnalyses, "Device memory that a graph may not use [0; plan: 10%]",
-     [](Text text, Options& o) { o.settings.reserve_bytes = parse_size(text); }},
+    {"reserve", Arity::kOne, "SIZE|10%", "Budgets", kAnalyses, "Device memory that a graph may not use [0; plan: 10%]",
+     set_reserve},
     {"residency", Arity::kOne, "sequential|whole", "Budgets", kAnalyses,
      "Judge one subgraph at a time, or the whole model [sequential]",
      [](Text text, Options& o) { o.settings.residency = parse_choice<Residency>(text); }},
     {"host-memory", Arity::kOne, "SIZE", "Budgets", kAnalyses, "The host's budget",
      [](Text text, Options& o) { o.settings.host_memory_bytes = positive(parse_size(text)); }},
+    {"strict", Arity::kFlag, "", "Budgets", kAnalyses, "Fail a pass that comes with a caveat",
+     [](Text text, Options& o) { o.settings.strict = text == "true"; }},
+
+    {"backend", Arity::kOne, "generic|cpu|cuda|npu", "Device", kAnalyses, "Whose kernels to assume [the preset's, else cpu]",
+     [](Text text, Options& o) { o.settings.backend = parse_choice<Backend>(text); }},
+    {"allocator", Arity::kOne, "none|caching|expandable", "Device", kAnalyses,
+     "PyTorch's allocator [caching for cuda and npu, else none]",
+     [](Text text, Options& o) { o.settings.allocator = parse_choice<Allocator>(text); }},
+    {"runtime-memory", Arity::kOne, "SIZE", "Device", kAnalyses,
+     "Device memory that the allocator never gets [the back end's]",
+     [](Text text, Options& o) { o.settings.runtime_bytes = parse_size(text); }},
 
     {"targets", Arity::kMany, "PATTERN", "Graphs", kAnalyses,
      "Cut at this class, module name or re:EXPRESSION; repeatable [the repeated layer]",
-     [](Text text, Options& o) { o.settings.targets.emplace_back(text); }},
+     add_targets},
     {"targets-per-subgraph", Arity::kOne, "N", "Graphs", kAnalyses, "Targets in each subgraph [1]",
-     [](Text text, Options& o) { o.settings.targets_per_subgraph = positive(parse_count(text)); }},
+     [](Text text, Options& o) { o.settings.targets_per_subgraph = positive(parse_typed_count(text)); }},
     {"cuts", Arity::kOne, "even|optimal", "Graphs", kAnalyses, "Also find the fewest uneven cuts that fit [even]",
      [](Text text, Options& o) { o.settings.cuts = parse_choice<Cuts>(text); }},
-    {"shape", Arity::kMany, "INPUT=AxB", "Graphs", kAnalyses, "An input's sizes; repeatable [as traced]", add_shape},
-    {"dim", Arity::kMany, "SYMBOL=N", "Graphs", kAnalyses, "A symbolic size; repeatable [as traced]", add_dim},
+    {"shape", Arity::kMany, "INPUT=AxB", "Graphs", kAnalyses, "An input's sizes; repeatable [as traced]", add_shapes},
+    {"dim", Arity::kMany, "SYMBOL=N", "Graphs", kAnalyses, "A symbolic size; repeatable [as traced]", add_dims},
     {"attention", Arity::kOne, "flash|math", "Graphs", kAnalyses, "The attention kernel to assume [flash]",
      [](Text text, Options& o) { o.settings.attention = parse_choice<AttentionKernel>(text); }},
+    {"mask", Arity::kOne, "padded|none", "Graphs", kAnalyses, "Whether batches hold padding, and so need a mask [padded]",
+     [](Text text, Options& o) { o.settings.mask = parse_choice<Mask>(text); }},
     {"schema-key", Arity::kOne, "exact|dtensor", "Graphs", kAnalyses, "What makes two calls the same [exact]",
      [](Text text, Options& o) { o.settings.schema_key = parse_choice<SchemaKeyKind>(text); }},
 
-    {"calibration", Arity::kOne, "none|gptq|sparsegpt|awq", "Calibration", kAnalyses, "llm-compressor's method [none]",
+    {"recipe", Arity::kOne, "FILE", "Calibration", kAnalyses, "An llm-compressor recipe, as YAML or JSON",
+     [](Text text, Options& o) { o.recipe = file_name(text); }},
+    {"calibration", Arity::kOne, "none|gptq|sparsegpt|awq", "Calibration", kAnalyses, "Short for a recipe of one modifier [none]",
      [](Text text, Options& o) { o.settings.calibration = parse_choice<Calibration>(text); }},
+    {"pipeline", Arity::kOne, "independent|sequential|basic|datafree", "Calibration", kAnalyses,
+     "The pipeline argument of oneshot [independent]",
+     [](Text text, Options& o) { o.settings.pipeline = parse_choice<PipelineKind>(text); }},
+    {"ranks", Arity::kOne, "N", "Calibration", kAnalyses, "Data-parallel processes, each with its own device [1]",
+     [](Text text, Options& o) { o.settings.ranks = positive(parse_typed_count(text)); }},
+    {"weights", Arity::kOne, "host|disk|device", "Calibration", kAnalyses, "Where the model waits between subgraphs [host]",
+     [](Text text, Options& o) { o.settings.weights = parse_choice<WeightHome>(text); }},
     {"samples", Arity::kOne, "N", "Calibration", kAnalyses, "Calibration samples [512]",
-     [](Text text, Options& o) { o.settings.samples = positive(parse_count(text)); }},
+     [](Text text, Options& o) { o.settings.samples = positive(parse_typed_count(text)); }},
     {"ignore", Arity::kMany, "PATTERN", "Calibration", kAnalyses, "Linears to leave out; repeatable, or '' for none [lm_head]",
-     [](Text text, Options& o) { if (!text.empty()) o.settings.ignore.emplace_back(text); }},
+     [](Text text, Options& o) { add_patterns(text, o.settings.ignore); }},
     {"offload-hessians", Arity::kFlag, "", "Calibration", kAnalyses, "Keep all Hessians but the current one on the host",
      [](Text text, Options& o) { o.settings.offload_hessians = text == "true"; }},
     {"maximize", Arity::kOne, "batch|sequence|samples", "Calibration", any_of(Command::kPlan),
@@ -121,6 +142,9 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      [](Text text, Options& o) { o.settings.group_rounding = parse_choice<GroupRounding>(text); }},
     {"fail-on-fallback", Arity::kFlag, "", "Kernels", kAnalyses, "Fail if a kernel falls back",
      [](Text text, Options& o) { o.settings.fail_on_fallback = text == "true"; }},
+    {"step-state", Arity::kOne, "SIZE", "Kernels", kAnalyses,
+     "What a training step holds outside its graphs, such as optimizer state",
+     [](Text text, Options& o) { o.settings.step_state_bytes = parse_size(text); }},
 
     {"baseline", Arity::kOne, "OLD.json", "Comparison", kChecks, "Compare with an earlier --json report",
      [](Text text, Options& o) { o.baseline = file_name(text); }},
@@ -135,8 +159,10 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      [](Text text, Options& o) { o.markdown = file_name(text); }},
     {"html", Arity::kOne, "FILE", "Output", kChecks, "Write one page of charts that works offline",
      [](Text text, Options& o) { o.html = file_name(text); }},
+    {"timeline", Arity::kFlag, "", "Output", kChecks, "Add the memory at every step to the JSON; --html implies it",
+     [](Text text, Options& o) { o.settings.timeline = text == "true"; }},
     {"jobs", Arity::kOne, "N", "Output", kChecks, "Files to work on at once [all cores]",
-     [](Text text, Options& o) { o.jobs = static_cast<size_t>(positive(parse_count(text))); }},
+     [](Text text, Options& o) { o.jobs = static_cast<size_t>(positive(parse_typed_count(text))); }},
     {"quiet", Arity::kFlag, "", "Output", kAll, "No warnings or progress",
      [](Text text, Options& o) { o.quiet = text == "true"; }},
     {"verbose", Arity::kFlag, "", "Output", kAll, "Say why each skipped file was skipped",

@@ -1,11 +1,16 @@
 #include "cli/options/options.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <thread>
 #include <utility>
 
 #include "fxfit/core/error.h"
+#include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
 
 namespace fxfit {
@@ -13,20 +18,76 @@ namespace {
 
 constexpr const char* kRatioVariable = "INDUCTOR_ASCEND_SYMBOLIC_GROUP_MAX_BENCHMARK_MEMORY_RATIO";
 
-void refuse_two_devices(const GivenOptions& given) {
-  if (!given.contains("device") || !given.contains("device-memory")) return;
-  fail("{}: give a preset or a memory size, not both", given.at("device-memory").place);
-}
+// Two options that say the same thing in different ways.
+struct Alternatives {
+  const char* first;
+  const char* second;
+  const char* choice;
+};
+constexpr auto kAlternatives = std::to_array<Alternatives>({
+    {"device", "device-memory", "a preset or a memory size"},
+    {"recipe", "calibration", "--recipe or --calibration"},
+});
 
 GivenOptions merge(const GivenOptions& from_command_line, GivenOptions given) {
-  refuse_two_devices(from_command_line);
-  refuse_two_devices(given);
-  if (from_command_line.contains("device")) given.erase("device-memory");
-  if (from_command_line.contains("device-memory")) given.erase("device");
+  for (const auto& [first, second, choice] : kAlternatives) {
+    for (const GivenOptions* source : {&from_command_line, &std::as_const(given)}) {
+      if (source->contains(first) && source->contains(second))
+        fail("{}: give {}, not both", source->at(second).place, choice);
+    }
+    if (from_command_line.contains(first)) given.erase(second);
+    if (from_command_line.contains(second)) given.erase(first);
+  }
   for (const auto& [name, option] : from_command_line) given[name] = option;
-  const char* ratio = std::getenv(kRatioVariable);
-  if (ratio != nullptr && *ratio != '\0') given.emplace("benchmark-memory-ratio", GivenOption{{ratio}, kRatioVariable});
   return given;
+}
+
+// As _parse_float_env in torch_npu's _inductor/config.py: Python's float(), and the default for a bad value.
+void read_ratio_variable(Options& options) {
+  const char* text = std::getenv(kRatioVariable);
+  if (text == nullptr || *text == '\0') return;
+  std::string number = text;
+  for (size_t at = 1; at + 1 < number.size(); ++at) {
+    if (number[at] == '_' && absl::ascii_isdigit(static_cast<unsigned char>(number[at - 1])) &&
+        absl::ascii_isdigit(static_cast<unsigned char>(number[at + 1])))
+      number.erase(at, 1);
+  }
+  double ratio = 0;
+  if (absl::SimpleAtod(number, &ratio) && ratio > 0 && ratio <= 1) {
+    options.settings.benchmark_memory_ratio = ratio;
+  } else {
+    options.warnings.push_back(fmt::format("{}: '{}' is not a number in (0, 1], so {} is used, as torch_npu does",
+                                           kRatioVariable, excerpt(text), options.settings.benchmark_memory_ratio));
+  }
+}
+
+// The defaults that follow from other options.
+void fill_in_defaults(const GivenOptions& given, Options& options) {
+  Settings& settings = options.settings;
+  if (!given.contains("backend") && settings.device) settings.backend = settings.device->backend;
+  const bool is_accelerator = settings.backend == Backend::kCuda || settings.backend == Backend::kNpu;
+  if (!given.contains("allocator") && is_accelerator) settings.allocator = Allocator::kCaching;
+  if (!given.contains("runtime-memory")) settings.runtime_bytes = default_runtime_bytes(settings.backend);
+  settings.attention_is_given = given.contains("attention");
+  settings.timeline = settings.timeline || !options.html.empty();
+  options.keeps = {.targets_per_subgraph = given.contains("targets-per-subgraph"),
+                   .offloading = given.contains("offload-hessians"),
+                   .reserve = given.contains("reserve")};
+  if (options.command == Command::kPlan && settings.device && !options.keeps.reserve) {
+    settings.reserve_bytes = default_plan_reserve(settings.device->memory_bytes);
+  }
+  const bool analyses = options.command != Command::kDiff && options.command != Command::kDevices;
+  if (analyses && !given.contains("benchmark-memory-ratio")) read_ratio_variable(options);
+}
+
+// Nobody means so few bytes.
+void warn_of_missing_unit(const OptionSpec& spec, const GivenOption& option, Options& options) {
+  constexpr size_t kMostDigits = 3;
+  if (spec.placeholder.find("SIZE") == std::string_view::npos) return;
+  const std::string& text = option.values.back();
+  if (text.size() > kMostDigits || text == "0" || text.find_first_not_of("0123456789") != std::string::npos) return;
+  options.warnings.push_back(
+      fmt::format("{0}: {1} is a number of bytes; write {1}GiB if that was meant", option.place, text));
 }
 
 void check_combinations(const Options& options) {
@@ -44,7 +105,9 @@ void check_combinations(const Options& options) {
   if (options.command == Command::kPlan && settings.residency == Residency::kWhole && !options.maximize) {
     fail("plan searches for cuts, which --residency whole rules out; use it with --maximize, or with check");
   }
-  if (std::count(options.paths.begin(), options.paths.end(), "-") + (options.baseline == "-" ? 1 : 0) > 1) {
+  if (std::count(options.paths.begin(), options.paths.end(), "-") + (options.baseline == "-" ? 1 : 0) +
+          (options.recipe == "-" ? 1 : 0) >
+      1) {
     fail("standard input can be read only once");
   }
   for (const std::string& path : {options.junit, options.markdown, options.html}) {
@@ -57,7 +120,7 @@ void check_combinations(const Options& options) {
 void warn_of_idle_options(const GivenOptions& from_command_line, Options& options) {
   const Calibration method = options.settings.calibration;
   for (const char* name : {"samples", "ignore", "offload-hessians"}) {
-    if (method != Calibration::kNone || !from_command_line.contains(name)) continue;
+    if (options.settings.calibrates() || !from_command_line.contains(name)) continue;
     options.warnings.push_back(fmt::format("--{} has no effect without --calibration", name));
   }
   if (method == Calibration::kAwq && std::exchange(options.settings.offload_hessians, false)) {
@@ -83,13 +146,10 @@ Options resolve_options(Command command, std::vector<std::string> paths, const G
     } catch (const Error& error) {
       throw error.at(option->second.place);
     }
+    warn_of_missing_unit(spec, option->second, options);
   }
-  options.keeps = {.targets_per_subgraph = given.contains("targets-per-subgraph"),
-                   .offloading = given.contains("offload-hessians"),
-                   .reserve = given.contains("reserve")};
-  if (command == Command::kPlan && options.settings.device && !options.keeps.reserve) {
-    options.settings.reserve_bytes = default_plan_reserve(options.settings.device->memory_bytes);
-  }
+  for (const auto& [name, option] : from_command_line) options.typed.push_back(name);
+  fill_in_defaults(given, options);
   check_combinations(options);
   warn_of_idle_options(from_command_line, options);
   return options;

@@ -34,6 +34,8 @@ struct Options {
   bool verbose = false;
 
   std::string config;
+  std::string recipe;
+  std::vector<std::string> typed;     // The options on the command line.
   std::vector<std::string> warnings;  // Of options that have no effect.
 };
 
