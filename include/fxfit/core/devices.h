@@ -20,11 +20,12 @@ struct Device {
   int64_t memory_bytes = 0;
   std::string name;  // Empty for a size that is no preset.
   Backend backend = Backend::kCpu;
+  int compute_capability = 0;  // CUDA's: 86 for 8.6, and 0 where there is none or it is not known.
 };
 
 std::vector<Device> device_presets();
 
-// Throws Error, with near names, if there is none of that name.
+// Case, punctuation and brands are ignored. Throws Error, with near names, if there is none of that name.
 Device device_preset(std::string_view name);
 
 // The smallest preset with at least this much memory whose name starts with the prefix.
