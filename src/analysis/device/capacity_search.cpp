@@ -1,0 +1,56 @@
+#include "analysis/device/capacity_search.h"
+
+#include <algorithm>
+
+namespace fxfit {
+namespace {
+
+constexpr size_t kMaxCheckpoints = 32;
+constexpr size_t kLeastStride = 256;
+// The search may cost this many whole replays, and some tens of milliseconds besides.
+constexpr int64_t kWholeReplays = 16;
+constexpr int64_t kWorkBesides = 1 << 21;
+
+}  // namespace
+
+CapacitySearch::CapacitySearch(AllocatorKind kind, const DeviceRecording& recording)
+    : steps_(recording.steps()),
+      stride_(std::max({kLeastStride, steps_.size() / kMaxCheckpoints, recording.block_count()})),
+      checkpoints_{CachingAllocator(kind, recording, CachingAllocator::kEndless)} {
+  work_left_ = kWorkBesides + kWholeReplays * replay(CachingAllocator::kEndless);
+}
+
+void CapacitySearch::descend(int64_t enough) {
+  while (safe_ > enough && !is_exact_ && work_left_ > 0) work_left_ -= replay(safe_ - 1);
+}
+
+bool CapacitySearch::fails_at(int64_t capacity) const {
+  const size_t checkpoint = checkpoint_for(capacity);
+  CachingAllocator allocator = checkpoints_[checkpoint];
+  allocator.lower_capacity(capacity);
+  const auto rest = steps_.subspan(checkpoint * stride_);
+  return allocator.run(rest) < rest.size();
+}
+
+size_t CapacitySearch::checkpoint_for(int64_t capacity) const {
+  size_t last = checkpoints_.size() - 1;
+  while (last > 0 && checkpoints_[last].least_alike_capacity() > capacity) --last;
+  return last;
+}
+
+int64_t CapacitySearch::replay(int64_t capacity) {
+  const size_t checkpoint = checkpoint_for(capacity);
+  while (checkpoints_.size() > checkpoint + 1) checkpoints_.pop_back();
+  CachingAllocator allocator = checkpoints_.back();
+  allocator.lower_capacity(capacity);
+  for (auto rest = steps_.subspan(checkpoint * stride_); !rest.empty() && !is_exact_;) {
+    const auto stretch = rest.first(std::min(stride_, rest.size()));
+    rest = rest.subspan(stretch.size());
+    is_exact_ = allocator.run(stretch) < stretch.size();
+    if (!is_exact_ && !rest.empty()) checkpoints_.push_back(allocator);
+  }
+  if (!is_exact_) safe_ = allocator.least_alike_capacity();
+  return allocator.work() - checkpoints_[checkpoint].work();
+}
+
+}  // namespace fxfit
