@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "fxfit/core/bytes.h"
 #include "fxfit/core/dtype.h"
 
 namespace fxfit {
@@ -20,6 +21,7 @@ constexpr std::array<std::string_view, 4> spellings(FallbackReason) {
   return {"over_budget", "unbounded", "unsupported_plan", "recorded"};
 }
 
+// The largest tensor in any group's benchmark.
 struct DominantArgument {
   std::string name;
   int64_t group_id = 0;
@@ -34,11 +36,29 @@ struct Footprint {
   int64_t total_bytes = 0;
   int64_t synthetic_bytes = 0;
   int64_t mutated_clone_bytes = 0;
+  int64_t peak_bytes = 0;  // The total, or more while a float8 tensor is made from a float16 one.
   std::vector<std::pair<int64_t, int64_t>> group_bytes;  // Group id and bytes, for each reachable group.
   int64_t largest_group_id = 0;
   std::optional<DominantArgument> dominant_arg;
 };
 
+// What would keep a kernel grouped that is over its budget. Each figure works as it is.
+struct BudgetRemedies {
+  std::optional<double> ratio;          // The least on this device, if any up to 1 will do.
+  std::optional<int64_t> memory_bytes;  // The least at this ratio.
+  std::string preset;                   // The smallest Ascend device that will do, if any will.
+  std::optional<double> preset_ratio;   // Only where that preset needs another ratio.
+};
+
+// A grouped kernel's first launch, which allocates its benchmarks beside all that its program holds.
+struct Launch {
+  Bytes live_bytes;
+  Bytes total_bytes;
+  std::optional<bool> fits;
+  std::optional<double> fallback_ratio;  // Where falling back would help: the largest ratio at which it does.
+};
+
+// What torch_npu's guard decides for one kernel.
 struct KernelResult {
   std::string name;
   std::string path;
@@ -49,6 +69,11 @@ struct KernelResult {
   bool auto_blockify = false;
   std::optional<int64_t> budget_bytes;
   std::optional<Footprint> footprint;
+  std::string fault;  // Of its metadata, where it is unbounded or its plan is unsupported.
+  std::optional<BudgetRemedies> remedies;
+  std::optional<Launch> launch;
+  std::optional<std::string> identity;  // As in KernelMeta, like the next.
+  bool is_for_another_device = false;
 };
 
 }  // namespace fxfit

@@ -14,6 +14,7 @@ namespace fxfit {
 
 using AxisId = Id<struct AxisTag>;
 
+// One of the ranges that a kernel loops over.
 struct KernelAxis {
   std::string name;
   std::optional<int64_t> static_size = {};  // Empty for a dynamic axis.
@@ -43,6 +44,7 @@ struct BenchmarkArgument {
   Range terms = {};  // In GroupPlan::terms. They evaluate to its sizes, then as many strides.
 };
 
+// How a kernel's sizes are divided into groups, and what each group's benchmark takes.
 struct GroupPlan {
   IdVector<AxisId, KernelAxis> axes;
   std::vector<GroupFeature> features;
@@ -54,6 +56,7 @@ struct GroupPlan {
   std::string argument_fault;
 };
 
+// One kernel, as it was found.
 struct KernelMeta {
   std::string name;
   std::optional<int64_t> line;
@@ -63,7 +66,8 @@ struct KernelMeta {
   std::shared_ptr<const GroupPlan> plan;  // Null unless grouping is enabled for it.
   bool has_dynamic_axis = false;
   bool has_argument_specs = false;
-  bool auto_blockify = false;  // As recorded at compile time.
+  bool auto_blockify = false;          // As recorded at compile time.
+  bool is_for_another_device = false;  // Its source names one that is no NPU.
 };
 
 }  // namespace fxfit

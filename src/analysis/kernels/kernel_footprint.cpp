@@ -50,6 +50,10 @@ class ArgumentLayout {
   std::vector<int64_t> values_;
 };
 
+// torch._dynamo.testing.rand_strided draws float8 values as float16, and then casts them.
+bool is_drawn_as_float16(DType dtype) { return dtype.is_floating() && dtype.name().starts_with("float8"); }
+
+// Adds up the groups' benchmark tensors, in the order of torch_npu's _build_grouped_benchmark_entries.
 class FootprintSum {
  public:
   FootprintSum(const GroupPlan& plan, int64_t groups) : plan_(plan) { footprint_.group_bytes.reserve(groups); }
@@ -60,6 +64,10 @@ class FootprintSum {
     for (const BenchmarkArgument& argument : plan_.arguments) {
       const int64_t bytes = measure(argument, group);
       group_bytes = checked_add(group_bytes, bytes);
+      if (is_drawn_as_float16(argument.dtype)) {
+        const int64_t held = checked_add(footprint_.synthetic_bytes, group_bytes);
+        footprint_.peak_bytes = std::max(footprint_.peak_bytes, checked_add(held, checked_mul(bytes, 2)));
+      }
       if (argument.mutated) mutated_bytes += bytes;
       if (!footprint_.dominant_arg || bytes > footprint_.dominant_arg->bytes) set_dominant(argument, group.id, bytes);
     }
@@ -70,6 +78,7 @@ class FootprintSum {
 
   Footprint finish() && {
     footprint_.total_bytes = checked_add(footprint_.synthetic_bytes, footprint_.mutated_clone_bytes);
+    footprint_.peak_bytes = std::max(footprint_.peak_bytes, footprint_.total_bytes);
     const auto fewer_bytes = [](const auto& a, const auto& b) { return a.second < b.second; };
     const auto& groups = footprint_.group_bytes;
     footprint_.largest_group_id = std::max_element(groups.begin(), groups.end(), fewer_bytes)->first;
