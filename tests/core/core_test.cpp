@@ -29,13 +29,17 @@ TEST(Units, ReadsSizesAsPeopleTypeThem) {
   EXPECT_EQ(parse_size(" 64 gib "), 64 * kGibibyte);
   EXPECT_EQ(parse_size("62420MiB"), int64_t{62420} << 20);
   EXPECT_EQ(parse_size("80GB"), 80'000'000'000);
+  EXPECT_EQ(parse_size("80G"), 80 * kGibibyte);
+  EXPECT_EQ(parse_size("80Gi"), 80 * kGibibyte);
+  EXPECT_EQ(parse_size("1,024 MiB"), kGibibyte);
   EXPECT_EQ(parse_size(".5KiB"), 512);
   EXPECT_EQ(parse_size("61.27 GiB"), 6127 * kGibibyte / 100);
   EXPECT_EQ(parse_size("0.29GB"), 290'000'000);
 }
 
 TEST(Units, RefusesWhatIsNoSize) {
-  for (const char* text : {"", "GiB", "-1", "1.5", "64G", "1e9", "nan", "1,024", "1GiBs", "0x10"}) {
+  for (const char* text :
+       {"", "GiB", "-1", "1.5", "64Q", "1e9", "nan", "1,5GiB", "0,500GB", "1024,000", "1GiBs", "0x10"}) {
     EXPECT_THAT(error_from([&] { parse_size(text); }), HasSubstr("is not a size")) << text;
   }
   EXPECT_THAT(error_from([] { parse_size("9000PiB"); }), HasSubstr("overflows"));
@@ -44,6 +48,11 @@ TEST(Units, RefusesWhatIsNoSize) {
 
 TEST(Units, ReadsCountsAndRealsStrictly) {
   EXPECT_EQ(parse_count("010"), 10);
+  EXPECT_EQ(parse_typed_count("1,048,576"), 1 << 20);
+  EXPECT_EQ(parse_typed_count("8k"), 8192);
+  for (const char* text : {"k", "1,24", "1,", "8kk", "1.5"}) EXPECT_THROW(parse_typed_count(text), Error) << text;
+  EXPECT_EQ(parse_percentage("2.5 %"), 2.5);
+  EXPECT_EQ(parse_percentage("2.5"), std::nullopt);
   EXPECT_EQ(parse_real("0.25"), 0.25);
   for (const char* text : {"", "-0", "+1", "1.0", "1 "}) EXPECT_THROW(parse_count(text), Error) << text;
   for (const char* text : {"", "nan", "inf", "0,25", "1e999"}) EXPECT_THROW(parse_real(text), Error) << text;

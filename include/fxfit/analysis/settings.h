@@ -62,6 +62,7 @@ struct Settings {
   Residency residency = Residency::kSequential;
   std::optional<int64_t> host_memory_bytes;
   Backend backend = Backend::kCpu;
+  bool backend_is_given = false;  // Else a graph that was traced on meta is taken to run on an accelerator.
   Allocator allocator = Allocator::kNone;
   int64_t runtime_bytes = 0;  // Of the device, which PyTorch's allocator never gets.
   bool strict = false;        // A pass with a caveat fails.

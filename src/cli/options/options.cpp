@@ -9,9 +9,11 @@
 #include <thread>
 #include <utility>
 
+#include "cli/io/input_files.h"
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
+#include "fxfit/read/recipe.h"
 
 namespace fxfit {
 namespace {
@@ -64,7 +66,8 @@ void read_ratio_variable(Options& options) {
 // The defaults that follow from other options.
 void fill_in_defaults(const GivenOptions& given, Options& options) {
   Settings& settings = options.settings;
-  if (!given.contains("backend") && settings.device) settings.backend = settings.device->backend;
+  settings.backend_is_given = given.contains("backend");
+  if (!settings.backend_is_given && settings.device) settings.backend = settings.device->backend;
   const bool is_accelerator = settings.backend == Backend::kCuda || settings.backend == Backend::kNpu;
   if (!given.contains("allocator") && is_accelerator) settings.allocator = Allocator::kCaching;
   if (!given.contains("runtime-memory")) settings.runtime_bytes = default_runtime_bytes(settings.backend);
@@ -88,6 +91,13 @@ void warn_of_missing_unit(const OptionSpec& spec, const GivenOption& option, Opt
   if (text.size() > kMostDigits || text == "0" || text.find_first_not_of("0123456789") != std::string::npos) return;
   options.warnings.push_back(
       fmt::format("{0}: {1} is a number of bytes; write {1}GiB if that was meant", option.place, text));
+}
+
+std::shared_ptr<const Recipe> load_recipe(const std::string& path) {
+  Recipe recipe;
+  with_file_named(path, [&] { recipe = read_recipe(InputBytes(path)); });
+  recipe.path = path;
+  return std::make_shared<const Recipe>(std::move(recipe));
 }
 
 void check_combinations(const Options& options) {
@@ -151,6 +161,7 @@ Options resolve_options(Command command, std::vector<std::string> paths, const G
   for (const auto& [name, option] : from_command_line) options.typed.push_back(name);
   fill_in_defaults(given, options);
   check_combinations(options);
+  if (!options.recipe.empty()) options.settings.recipe = load_recipe(options.recipe);
   warn_of_idle_options(from_command_line, options);
   return options;
 }

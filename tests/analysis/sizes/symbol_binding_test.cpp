@@ -56,10 +56,13 @@ TEST(SymbolBinding, ADataDependentSizeTakesItsUpperBound) {
 TEST(SymbolBinding, RefusesWhatTheGraphCannotTake) {
   EXPECT_THAT(refusal({.shapes = {{"mask", {2, 8}}}}), HasSubstr("dimension 1 is static, fixed at 7"));
   EXPECT_THAT(refusal({.shapes = {{"ids", {2}}}}), HasSubstr("the input has 2 dimensions"));
-  EXPECT_THAT(refusal({.shapes = {{"x", {2}}}}), HasSubstr("its inputs are input_ids, attention_mask"));
-  EXPECT_THAT(refusal({.dims = {{"u0", 2}}}), HasSubstr("its symbols are b, s, u"));
   EXPECT_THAT(refusal({.shapes = {{"ids", {4, 8}}, {"mask", {3, 7}}}}), HasSubstr("dimension 0 cannot be 3"));
   EXPECT_THAT(refusal({.shapes = {{"ids", {4, 8}}}, .dims = {{"s", 9}}}), HasSubstr("dimension 1 cannot be 8"));
+}
+
+TEST(SymbolBinding, PassesOverTheNamesOfOtherGraphs) {
+  const Settings settings{.shapes = {{"x", {2}}}, .dims = {{"u0", 2}}};
+  EXPECT_THAT(values_of(bind_inputs(two_inputs(), settings)), ElementsAre(2, 16, std::nullopt));
 }
 
 TEST(SymbolBinding, WarnsOutsideTheRangeButAllowsOne) {
