@@ -24,6 +24,27 @@ inline GraphResult check(std::string_view text, const Settings& settings = {}) {
   return check(graph_from_text(text), settings);
 }
 
+// The findings of one kind.
+template <class Kind>
+std::vector<Kind> found(const Findings& findings) {
+  std::vector<Kind> all;
+  for (const Finding& finding : findings) {
+    if (const Kind* kind = finding_as<Kind>(finding)) all.push_back(*kind);
+  }
+  return all;
+}
+
+// Why the action was refused, if it was for a finding of this kind.
+template <class Kind, class Action>
+std::optional<Kind> refusal_from(Action&& action) {
+  try {
+    action();
+  } catch (const Refusal& refusal) {
+    if (const Kind* kind = finding_as<Kind>(refusal.finding())) return *kind;
+  }
+  return std::nullopt;
+}
+
 inline Names names(const GraphResult& result, Range list) {
   Names found;
   for (StringId name : result.names(list)) found.emplace_back(result.strings[name]);

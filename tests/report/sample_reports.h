@@ -15,7 +15,6 @@ inline Report report_for(int64_t device_bytes) {
   report.settings.device = Device{device_bytes};
   GraphResult& graph = report.graphs.emplace_back();
   graph.path = "model.pt2";
-  graph.format = "export";
   graph.patterns = {"Layer"};
   graph.shapes = {{"input_ids", {2, 128}}};
   return report;

@@ -1,13 +1,21 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 
 namespace fxfit {
 
+enum class Check : uint8_t { kGrowth, kSubgraph, kWholeModel, kRun, kHost, kProgram, kKernel, kCaveat, kInput };
+
+// One reason for a failing verdict: in words, and by what it is about, so that no output has to read the words.
 struct Failure {
   std::string path;
   std::string subject;  // "subgraph 4 (model.layers.3)", "whole model", "host", "kernel triton_poi_fused_0".
   std::string message;
+  Check check = Check::kGrowth;
+  size_t item = 0;      // Among the report's graphs, programs or kernels.
+  size_t subgraph = 0;  // The first that it stands for.
 };
 
 }  // namespace fxfit

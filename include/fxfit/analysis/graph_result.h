@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fxfit/analysis/findings/finding.h"
 #include "fxfit/analysis/run_result.h"
 #include "fxfit/core/bytes.h"
 #include "fxfit/core/dtype.h"
@@ -32,6 +33,11 @@ struct SymbolSize {
 struct SignatureNames {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+};
+
+struct OperatorCalls {
+  std::string op;
+  int64_t count = 0;
 };
 
 struct SchemaEntry {
@@ -133,7 +139,7 @@ struct Timeline {
 struct GraphResult {
   std::string path;
   std::string program;  // Its name in an archive of several; otherwise empty.
-  std::string format;   // "export", "fx" or "onnx".
+  GraphFormat format = {};
 
   StringPool strings;  // For every StringId in this result.
   std::vector<StringId> name_lists;
@@ -155,11 +161,14 @@ struct GraphResult {
   WholeModelResult whole_model;
   RunResult run;
   std::vector<std::string> unmodelled_ops;
-  std::vector<std::string> unknowns;  // Why a figure is unknown, each with what would settle it.
-  std::optional<Timeline> timeline;   // Only where a rendering asked for it.
+  std::vector<OperatorCalls> cpu_fallbacks;  // Operators that the backend has no kernel for.
+  std::optional<Timeline> timeline;          // Only where a rendering asked for it.
+  Findings findings;
 
-  std::vector<std::string> notes;  // Choices that fxfit made, for the reader of the result.
+  // From analyses that still word their own findings.
+  std::vector<std::string> notes;
   std::vector<std::string> warnings;
+  std::vector<std::string> unknowns;
 
   [[nodiscard]] std::span<const StringId> names(Range list) const { return list.of(name_lists); }
 };

@@ -1,5 +1,7 @@
 #include "fxfit/analysis/graph_check.h"
 
+#include <algorithm>
+
 #include "analysis/job/memory_details.h"
 #include "analysis/job/optimal_cuts.h"
 #include "analysis/modules/experts.h"
@@ -7,18 +9,26 @@
 #include "analysis/partition/partition.h"
 #include "analysis/schemas/schemas.h"
 #include "analysis/sizes/signature.h"
-#include "fxfit/core/error.h"
-#include "fxfit/core/units.h"
 
 namespace fxfit {
 namespace {
 
-std::string_view format_name(GraphFormat format) {
-  return format == GraphFormat::kExport ? "export" : format == GraphFormat::kOnnx ? "onnx" : "fx";
+template <class Item>
+void append(std::vector<Item>& items, const std::vector<Item>& more) {
+  items.insert(items.end(), more.begin(), more.end());
 }
 
-void append(std::vector<std::string>& messages, const std::vector<std::string>& more) {
-  messages.insert(messages.end(), more.begin(), more.end());
+// Takes typed findings, or sentences from an analysis that still words its own.
+void take_findings(const auto& source, GraphResult& result) {
+  if constexpr (requires { source.findings; }) append(result.findings, source.findings);
+  if constexpr (requires { source.notes; }) append(result.notes, source.notes);
+  if constexpr (requires { source.warnings; }) append(result.warnings, source.warnings);
+}
+
+bool computes_nothing(const Graph& graph) {
+  return std::none_of(graph.main.nodes.begin(), graph.main.nodes.end(), [](const Node& node) {
+    return node.kind == NodeKind::kOperator || node.kind == NodeKind::kOpaqueModule;
+  });
 }
 
 void measure_subgraphs(const MemoryDetails& details, CostModel& costs, const Pipeline& pipeline, const EvenCuts& cuts,
@@ -53,12 +63,12 @@ void mark_subgraphs(const Graph& graph, const RunOrder& program, const RunOrder&
 
 GraphCheck::GraphCheck(Graph graph, const Settings& settings) : graph_(std::move(graph)), settings_(settings) {
   result_.program = graph_.program;
-  result_.format = format_name(graph_.format);
+  result_.format = graph_.format;
   result_.signature = name_signature(graph_);
   SymbolBinding binding = bind_symbols(graph_, result_.signature.inputs, settings);
   symbols_ = std::move(binding.symbols);
-  result_.notes = std::move(binding.notes);
-  result_.warnings = std::move(binding.warnings);
+  take_findings(binding, result_);
+  if (computes_nothing(graph_)) result_.findings.emplace_back(EmptyGraph());
   sizes_.emplace(graph_, symbols_);
   record_sizes();
   if (settings.calibration != Calibration::kNone) warn_of_traced_sizes();
@@ -70,6 +80,8 @@ void GraphCheck::record_sizes() {
     if (!input || !graph_.values[input].type) continue;
     InputShape& shape = result_.shapes.emplace_back(InputShape{result_.signature.inputs[index]});
     for (ExprId size : graph_.sizes_of(graph_.values[input].type)) shape.sizes.push_back((*sizes_)[size]);
+    if (std::ranges::count(shape.sizes, std::optional<int64_t>(0)) > 0)
+      result_.findings.emplace_back(EmptyInput{shape.name});
   }
   for (SymbolId id : graph_.expressions.symbols.ids()) {
     result_.dims.push_back({graph_.expressions.symbols[id].name, symbols_.values[id]});
@@ -85,10 +97,7 @@ void GraphCheck::warn_of_traced_sizes() {
       if (dim.symbol == graph_.expressions.symbols[symbol].name) return;
     }
   }
-  result_.warnings.push_back(
-      fmt::format("calibration is sized at the traced {}; {}", format_shape(sizes_->tensor(input)->sizes),
-                  symbols.empty() ? "the file fixes it, so export again for another batch or sequence length"
-                                  : "give your own batch and sequence length with --shape"));
+  result_.findings.emplace_back(CalibratedAtExample{sizes_->tensor(input)->sizes, symbols.empty()});
 }
 
 void GraphCheck::count_schemas() { result_.schemas = summarize_schemas(graph_, *sizes_, settings_.schema_key); }
@@ -101,13 +110,10 @@ void GraphCheck::partition() {
   Targets targets = select_targets(graph_, *sizes_, settings_.targets);
   result_.patterns = std::move(targets.patterns);
   result_.default_target = settings_.targets.empty();
-  append(result_.notes, targets.notes);
-  append(result_.warnings, targets.warnings);
+  append(result_.findings, targets.findings);
   if (settings_.calibration != Calibration::kNone && settings_.attention == AttentionKernel::kFlash &&
       cuts_open_fused_attention(graph_, targets.modules)) {
-    result_.warnings.emplace_back(
-        "with targets inside attention, llm-compressor runs eager attention, which holds the score matrices; "
-        "--attention math counts them");
+    result_.findings.emplace_back(EagerAttentionNotCounted());
   }
   order_ = pipeline_order(graph_, targets.modules);
   list_subgraphs(graph_, order_, EvenCuts(order_, settings_.targets_per_subgraph), result_);
@@ -135,7 +141,7 @@ void GraphCheck::measure_memory(bool with_timeline) {
 
   result_.unmodelled_ops = details.unmodelled_ops();
   if (!result_.whole_model.device.total().known() || !result_.subgraphs.front().host_bytes.known()) {
-    result_.unknowns = details.unknowns(symbols_);
+    append(result_.findings, details.unknowns(symbols_));
   }
   if (costs.calibration()) append(result_.warnings, costs.calibration()->warnings());
 }

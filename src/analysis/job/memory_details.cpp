@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "fxfit/analysis/symbol_binding.h"
-#include "fxfit/core/error.h"
-#include "fxfit/core/text.h"
 
 namespace fxfit {
 namespace {
@@ -25,8 +23,8 @@ LiveTensor describe(const MemoryDetails& details, StorageId id) {
 // The causes of unknown sizes, by kind.
 struct Gaps {
   std::vector<ExprId> dimensions;
-  std::vector<std::string_view> unsized;
-  std::vector<std::string_view> opaque;
+  std::vector<std::string> unsized;
+  std::vector<std::string> opaque;
 };
 
 Gaps find_gaps(const MemoryDetails& details) {
@@ -42,7 +40,7 @@ Gaps find_gaps(const MemoryDetails& details) {
         }
       }
     }
-    if (gaps.dimensions.size() == before) gaps.unsized.push_back(name);
+    if (gaps.dimensions.size() == before) gaps.unsized.emplace_back(name);
   };
   for (const Storage& storage : details.costs.memory().storages().all) {
     if (!storage.weight && !storage.bytes.known())
@@ -53,16 +51,9 @@ Gaps find_gaps(const MemoryDetails& details) {
   }
   for (const Node& node : graph.main.nodes) {
     if (hides_activations(graph, node))
-      gaps.opaque.push_back(node.call ? graph.path_of(node.call) : graph.strings[node.name]);
+      gaps.opaque.emplace_back(node.call ? graph.path_of(node.call) : graph.strings[node.name]);
   }
   return gaps;
-}
-
-std::string_view advice_for_unsized(const Graph& graph) {
-  if (!graph.missing_sizes_advice.empty()) return graph.missing_sizes_advice;
-  return graph.format == GraphFormat::kPlainFx
-             ? "give each a 'value', or check an export in place of the plain FX graph"
-             : "it has no shape, or a dtype, layout or expression that fxfit cannot size";
 }
 
 }  // namespace
@@ -125,37 +116,28 @@ std::vector<std::string> MemoryDetails::unmodelled_ops() const {
   return names;
 }
 
-std::vector<std::string> MemoryDetails::unknowns(const SymbolValues& symbols) const {
-  const Gaps gaps = find_gaps(*this);
-  std::vector<std::string> causes;
-  std::vector<std::string_view> unbound;
+Findings MemoryDetails::unknowns(const SymbolValues& symbols) const {
+  Gaps gaps = find_gaps(*this);
+  Findings causes;
+  std::vector<std::string> unbound;
   for (SymbolId symbol : symbols_in(graph.expressions, gaps.dimensions)) {
     if (!symbols.values[symbol]) unbound.push_back(graph.expressions.symbols[symbol].name);
   }
   if (!unbound.empty()) {
-    const std::string_view why = graph.format == GraphFormat::kOnnx ? "the file gives no value for the dynamic size"
-                                                                    : "there is no bound on the data-dependent size";
-    causes.push_back(fmt::format("{}{} {}; give --dim {}=N{}", why, unbound.size() == 1 ? "" : "s", list_some(unbound),
-                                 excerpt(unbound.front()), unbound.size() == 1 ? "" : " and so on"));
+    causes.emplace_back(UnboundSymbols{std::move(unbound), graph.format});
   } else if (!gaps.dimensions.empty()) {
-    causes.emplace_back("a size is an expression that fxfit cannot evaluate here; export again at these sizes");
+    causes.emplace_back(UnevaluatedSize());
   }
   if (!gaps.opaque.empty()) {
-    causes.push_back(
-        fmt::format("opaque modules hide their activations ({}); check an export in place of the plain FX graph",
-                    list_some(gaps.opaque)));
+    causes.emplace_back(OpaqueModules{std::move(gaps.opaque)});
   } else if (!gaps.unsized.empty()) {
-    causes.push_back(
-        fmt::format("the file gives no size for {}; {}", list_some(gaps.unsized), advice_for_unsized(graph)));
+    causes.emplace_back(UnsizedValues{std::move(gaps.unsized), graph.format, graph.missing_sizes_advice});
   }
   if (costs.calibration() && causes.empty()) {
     if (const auto linears = costs.calibration()->unsized_linears(); !linears.empty()) {
-      causes.push_back(
-          fmt::format("the 3-D weights of {} cannot be split into each expert's Linears; export the model with a "
-                      "Linear for each expert, or --ignore those modules if they are not quantized",
-                      list_some(linears)));
+      causes.emplace_back(UnsplitExperts{{linears.begin(), linears.end()}});
     } else if (!batch_input(graph)) {
-      causes.emplace_back("no input has a batch size, so the number of batches is unknown");
+      causes.emplace_back(NoBatchInput());
     }
   }
   return causes;

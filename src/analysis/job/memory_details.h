@@ -23,8 +23,8 @@ struct MemoryDetails {
 
   [[nodiscard]] std::vector<std::string> unmodelled_ops() const;
 
-  // Each cause of an unknown figure, with what would settle it.
-  [[nodiscard]] std::vector<std::string> unknowns(const SymbolValues& symbols) const;
+  // Each cause of an unknown figure.
+  [[nodiscard]] Findings unknowns(const SymbolValues& symbols) const;
 };
 
 }  // namespace fxfit

@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "analysis/modules/experts.h"
+#include "analysis/modules/module_finder.h"
 #include "analysis/modules/weight_reads.h"
-#include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
 
 namespace fxfit {
@@ -26,27 +26,17 @@ ModuleSet modules_called_at_top_level(const Graph& graph) {
   return called;
 }
 
-[[noreturn]] void fail_unmatched(const Graph& graph, std::string_view pattern) {
-  absl::flat_hash_set<StringId> classes(graph.class_names.begin(), graph.class_names.end());
-  std::vector<std::string_view> names;
-  names.reserve(classes.size() + graph.modules.size());
-  for (StringId name : classes) names.push_back(graph.strings[name]);
-  for (const Module& module : graph.modules) names.push_back(graph.strings[module.path]);
-  std::string_view caveat;
+UnmatchedTarget unmatched(const Graph& graph, const std::string& pattern) {
+  using enum UnmatchedTarget::Obstacle;
+  UnmatchedTarget found{pattern};
+  const absl::flat_hash_set<StringId> classes(graph.class_names.begin(), graph.class_names.end());
+  for (StringId name : classes) found.names.emplace_back(graph.strings[name]);
+  for (const Module& module : graph.modules) found.names.emplace_back(graph.strings[module.path]);
   if (!pattern.starts_with("re:") && !graph.records_base_classes) {
-    caveat = classes.empty() ? " (this file records no classes: use names or 're:')"
-                             : " (an export records no base classes: use the module's own class)";
+    found.obstacle = classes.empty() ? kNoClasses : kNoBaseClasses;
   }
-  if (pattern == kExpertClass) caveat = " (fused experts are split into such modules only under --calibration)";
-  fail("--targets '{}' matches no module{}{}", excerpt(pattern), caveat, did_you_mean(pattern, names));
-}
-
-std::string_view why_uncalled(const Graph& graph, const ModuleSet& matched) {
-  const bool nested =
-      std::any_of(graph.calls.begin(), graph.calls.end(), [&](auto call) { return matched[call.module]; });
-  return nested ? "are called only inside a nested graph, which cannot be cut; if that is a no_grad block, export "
-                  "under torch.no_grad()"
-                : "are never called in this graph, such as containers, the root, or those inside an opaque module";
+  if (pattern == kExpertClass) found.obstacle = kExpertsAreFused;
+  return found;
 }
 
 struct ClassUse {
@@ -109,31 +99,28 @@ Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<co
   if (patterns.empty()) {
     const std::optional<std::string> chosen = default_target(graph, sizes);
     if (!chosen) {
-      targets.notes.emplace_back(
-          "no repeated, numbered module class reads over half of the weights, so the graph is "
-          "one subgraph; --targets chooses where to cut");
+      targets.findings.emplace_back(NoDefaultTarget());
       return targets;
     }
     targets.patterns.push_back(*chosen);
   }
 
   const ModuleSet called = modules_called_at_top_level(graph);
+  ModuleSet called_anywhere(graph.modules.size());
+  for (const ModuleCall& call : graph.calls) called_anywhere[call.module] = true;
+  const ModuleFinder finder(graph);
+  std::vector<UncalledTarget> uncalled;
   for (const std::string& pattern : targets.patterns) {
-    const ModuleSet matched = match_modules(graph, pattern);
-    bool any_matched = false;
-    bool any_called = false;
-    for (ModuleId id : graph.modules.ids()) {
-      if (!matched[id]) continue;
-      targets.modules[id] = any_matched = true;
-      any_called = any_called || called[id];
-    }
-    if (!any_matched) fail_unmatched(graph, pattern);
-    if (any_called) continue;
-    targets.warnings.push_back(
-        fmt::format("--targets '{}' matches only modules that {}", excerpt(pattern), why_uncalled(graph, matched)));
+    const std::vector<ModuleId> matched = finder.find(pattern);
+    if (matched.empty()) throw Refusal(unmatched(graph, pattern));
+    for (ModuleId id : matched) targets.modules[id] = true;
+    const auto any_in = [&](const ModuleSet& set) {
+      return std::ranges::any_of(matched, [&](ModuleId id) -> bool { return set[id]; });
+    };
+    if (!any_in(called)) uncalled.push_back({pattern, any_in(called_anywhere)});
   }
-  if (targets.warnings.size() == targets.patterns.size())
-    fail("no pattern matches a call: {}", targets.warnings.front());
+  if (uncalled.size() == targets.patterns.size()) throw Refusal(NoTargetIsCalled{uncalled.front()});
+  targets.findings.assign(uncalled.begin(), uncalled.end());
   return targets;
 }
 

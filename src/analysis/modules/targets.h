@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fxfit/analysis/bound_sizes.h"
+#include "fxfit/analysis/findings/finding.h"
 #include "fxfit/analysis/module_pattern.h"
 
 namespace fxfit {
@@ -13,11 +14,10 @@ namespace fxfit {
 struct Targets {
   std::vector<std::string> patterns;
   ModuleSet modules;
-  std::vector<std::string> notes;
-  std::vector<std::string> warnings;
+  Findings findings;
 };
 
-// With no patterns, the default target. Throws Error if a pattern matches no module, or if none matches a call.
+// With no patterns, the default target. Throws Refusal if a pattern matches no module, or if none matches a call.
 Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<const std::string> patterns);
 
 // The outermost class that is called at least twice, whose instances are all numbered children, and whose calls read

@@ -3,8 +3,8 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
-#include <deque>
 #include <map>
+#include <tuple>
 
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
@@ -34,43 +34,33 @@ std::string escape(std::string_view text) {
   return absl::StrReplaceAll(printable(text), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
 }
 
-// "subgraph 4" for "subgraph 4 (layers.3) and 2 more", behind its program's name if it has one.
-std::string without_targets(const std::string& subject) {
-  constexpr std::string_view kSubgraph = "subgraph ";
-  const size_t start = subject.find(kSubgraph);
-  if (start == std::string::npos || subject.starts_with("kernel ")) return subject;
-  return subject.substr(0, subject.find(' ', start + kSubgraph.size()));
-}
-
 // Each of the verdict's failures fails one case, its subject's if it has one.
 class OpenFailures {
  public:
   explicit OpenFailures(const std::vector<Failure>& failures) {
-    for (const Failure& failure : failures) {
-      open_[{failure.path, without_targets(failure.subject)}].push_back(&failure);
-    }
+    for (const Failure& failure : failures) open_.emplace(Key(failure.check, failure.item, failure.subgraph), &failure);
   }
 
-  void assign(const std::string& path, const std::string& subject, TestCase& test) {
-    const auto found = open_.find({path, subject});
-    if (found == open_.end() || found->second.empty()) return;
+  void assign(TestCase& test, Check check, size_t item, size_t subgraph = 0) {
+    const auto found = open_.find({check, item, subgraph});
+    if (found == open_.end()) return;
     test.outcome = Outcome::kFailed;
-    test.message = found->second.front()->message;
-    found->second.pop_front();
+    test.message = found->second->message;
+    open_.erase(found);
   }
 
   [[nodiscard]] Suite rest() const {
     Suite suite{"other checks"};
-    for (const auto& [key, failures] : open_) {
-      for (const Failure* failure : failures) {
-        suite.cases.push_back({failure->path, failure->subject, Outcome::kFailed, failure->message});
-      }
+    for (const auto& [key, failure] : open_) {
+      suite.cases.push_back({failure->path, failure->subject, Outcome::kFailed, failure->message});
     }
     return suite;
   }
 
  private:
-  std::map<std::pair<std::string, std::string>, std::deque<const Failure*>> open_;
+  using Key = std::tuple<Check, size_t, size_t>;
+
+  std::multimap<Key, const Failure*> open_;
 };
 
 TestCase subgraph_case(const GraphResult& graph, size_t index, const Report& report) {
@@ -88,17 +78,17 @@ TestCase subgraph_case(const GraphResult& graph, size_t index, const Report& rep
   return test;
 }
 
-Suite graph_suite(const GraphResult& graph, const Report& report, OpenFailures& failures) {
+Suite graph_suite(size_t item, const Report& report, OpenFailures& failures) {
+  const GraphResult& graph = report.graphs[item];
   Suite suite{graph_title(graph)};
-  const auto add = [&](TestCase test) {
-    const std::string program = graph.program.empty() ? "" : graph.program + ": ";
-    if (test.outcome != Outcome::kPassed) failures.assign(graph.path, without_targets(program + test.name), test);
-    suite.cases.push_back(std::move(test));
-  };
-  for (size_t index = 0; index < graph.subgraphs.size(); ++index) add(subgraph_case(graph, index, report));
+  for (size_t index = 0; index < graph.subgraphs.size(); ++index) {
+    failures.assign(suite.cases.emplace_back(subgraph_case(graph, index, report)), Check::kSubgraph, item, index);
+  }
   if (report.settings.residency == Residency::kWhole) {
-    add({suite.name, "whole model", graph.whole_model.fits == true ? Outcome::kPassed : Outcome::kSkipped,
-         "device need: " + format_size(graph.whole_model.device.total())});
+    suite.cases.push_back({suite.name, "whole model",
+                           graph.whole_model.fits == true ? Outcome::kPassed : Outcome::kSkipped,
+                           "device need: " + format_size(graph.whole_model.device.total())});
+    failures.assign(suite.cases.back(), Check::kWholeModel, item);
   }
   return suite;
 }
@@ -109,8 +99,7 @@ Suite kernel_suite(const Report& report, OpenFailures& failures) {
     const bool passes = kernel.decision == KernelDecision::kGrouped && report.settings.device;
     suite.cases.push_back({kernel.path, "kernel " + kernel.name, passes ? Outcome::kPassed : Outcome::kSkipped,
                            describe_decision(kernel) + (kernel.message.empty() ? "" : "; " + kernel.message)});
-    TestCase& test = suite.cases.back();
-    if (kernel.decision == KernelDecision::kFallback) failures.assign(kernel.path, test.name, test);
+    failures.assign(suite.cases.back(), Check::kKernel, suite.cases.size() - 1);
   }
   return suite;
 }
@@ -141,7 +130,7 @@ void write_junit_report(const Report& report, Sink& sink) {
   OpenFailures failures(report.failures);
   std::vector<Suite> suites;
   suites.reserve(report.graphs.size());
-  for (const GraphResult& graph : report.graphs) suites.push_back(graph_suite(graph, report, failures));
+  for (size_t item = 0; item < report.graphs.size(); ++item) suites.push_back(graph_suite(item, report, failures));
   suites.push_back(kernel_suite(report, failures));
   suites.push_back(failures.rest());
   if (report.baseline && report.baseline->limit && report.baseline->failures.empty()) {

@@ -11,6 +11,7 @@
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
 #include "report/findings/shortfall.h"
+#include "report/findings/wording.h"
 
 namespace fxfit {
 namespace {
@@ -153,7 +154,7 @@ std::string why_nothing_fits(const PlanResult& result) {
     const size_t index = worst_subgraph(graph, [](const SubgraphResult& subgraph) { return subgraph.host_bytes; });
     return "at the least, the host " + host_shortfall(graph, index, settings);
   }
-  return fmt::format("memory is unknown: {}", fmt::join(graph.unknowns, "; and "));
+  return fmt::format("memory is unknown: {}", fmt::join(sentences(graph, Severity::kUnknown), "; and "));
 }
 
 }  // namespace fxfit

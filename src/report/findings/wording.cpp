@@ -7,6 +7,7 @@
 
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
+#include "fxfit/model/graph.h"
 
 namespace fxfit {
 namespace {
@@ -135,9 +136,23 @@ std::string growth_clause(const ReportDiff& diff) {
 std::vector<std::string> all_warnings(const Report& report) {
   std::vector<std::string> warnings = report.warnings;
   for (const GraphResult& graph : report.graphs) {
-    for (const std::string& warning : graph.warnings) warnings.push_back(graph_title(graph) + ": " + warning);
+    for (const std::string& warning : sentences(graph, Severity::kWarning))
+      warnings.push_back(graph_title(graph) + ": " + warning);
   }
   return warnings;
+}
+
+std::vector<std::string> sentences(const GraphResult& graph, Severity severity) {
+  std::vector<std::string> texts;
+  if (severity == Severity::kNote) texts = graph.notes;
+  if (severity == Severity::kWarning) texts = graph.warnings;
+  if (severity == Severity::kUnknown) texts = graph.unknowns;
+  for (std::string& text : sentences(graph.findings, severity)) texts.push_back(std::move(text));
+  return texts;
+}
+
+std::string_view format_name(GraphFormat format) {
+  return format == GraphFormat::kExport ? "export" : format == GraphFormat::kOnnx ? "onnx" : "fx";
 }
 
 std::string graph_title(const GraphResult& graph) {

@@ -6,6 +6,8 @@
 #include <string_view>
 
 #include "fxfit/report/report.h"
+#include "fxfit/report/statement.h"
+#include "fxfit/report/verdict.h"
 
 // Phrases that several renderings share.
 namespace fxfit {
@@ -22,9 +24,11 @@ std::string verdict_sentence(const Report& report);
 
 // What the diff's growth limit made of it.
 std::string growth_clause(const ReportDiff& diff);
-// The run's, then each graph's behind its path.
-std::vector<std::string> all_warnings(const Report& report);
 
+// What the graph's findings of this severity say.
+std::vector<std::string> sentences(const GraphResult& graph, Severity severity);
+// "export", "fx" or "onnx".
+std::string_view format_name(GraphFormat format);
 // The path, with the program's name where an archive has several.
 std::string graph_title(const GraphResult& graph);
 // "input_ids 1x2048".

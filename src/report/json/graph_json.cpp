@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "report/findings/figures.h"
+#include "report/findings/wording.h"
 
 namespace fxfit {
 namespace {
@@ -17,16 +18,16 @@ class GraphWriter {
   void write_members() {
     json_.member("path", graph_.path);
     json_.member_or_null("program", graph_.program);
-    json_.member("format", graph_.format);
+    json_.member("format", format_name(graph_.format));
     write_sizes();
     figure("weight_bytes", graph_.weight_bytes);
     figure("unread_weight_bytes", graph_.unread_weight_bytes);
     figure("peak_activation_bytes", graph_.peak_activation_bytes);
     figure("peak_with_workspace_bytes", graph_.peak_with_workspace_bytes);
     json_.member("unmodelled_ops", graph_.unmodelled_ops);
-    json_.member("unknowns", graph_.unknowns);
-    json_.member("notes", graph_.notes);
-    json_.member("warnings", graph_.warnings);
+    json_.member("unknowns", sentences(graph_, Severity::kUnknown));
+    json_.member("notes", sentences(graph_, Severity::kNote));
+    json_.member("warnings", sentences(graph_, Severity::kWarning));
     const WholeModelResult& whole = graph_.whole_model;
     json_.key("whole_model").object([&] { write_device_need(whole.device, whole.fits, whole.peak.get()); });
     json_.key("signature").object([&] {

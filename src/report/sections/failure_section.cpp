@@ -20,7 +20,7 @@ std::vector<LikeFailures> fold_failures(const std::vector<Failure>& failures) {
   std::vector<LikeFailures> groups;
   absl::flat_hash_map<std::string, size_t> group_of;
   for (const Failure& failure : failures) {
-    if (failure.subject.starts_with("kernel ") || failure.subject.starts_with(kGrowthSubject)) continue;
+    if (failure.check == Check::kKernel || failure.check == Check::kGrowth) continue;
     const auto [found, is_new] = group_of.try_emplace(name_stem(failure.subject), groups.size());
     if (is_new) groups.push_back({&failure});
     ++groups[found->second].count;

@@ -109,7 +109,7 @@ void describe_each(std::string_view label, const std::vector<std::string>& sente
 }
 
 void describe_inputs(const GraphResult& graph, const Room& room, Document& document) {
-  document.heading(shorten(graph_title(graph), room.path_width), format_title(graph.format));
+  document.heading(shorten(graph_title(graph), room.path_width), format_title(format_name(graph.format)));
   document.field("sizes", describe_sizes(graph, room), Tone::kPlain);
   if (!graph.signature.outputs.empty()) {
     document.field("outputs", list_shortened(graph.signature.outputs, room.list_items, room.name_width), Tone::kPlain);
@@ -118,8 +118,8 @@ void describe_inputs(const GraphResult& graph, const Room& room, Document& docum
 
 void describe_caveats(const GraphResult& graph, const Room& room, Document& document) {
   describe_unmodelled(graph.unmodelled_ops, room, document);
-  describe_each("unknown", graph.unknowns, Tone::kWarning, room, document);
-  describe_each("note", graph.notes, Tone::kPlain, room, document);
+  describe_each("unknown", sentences(graph, Severity::kUnknown), Tone::kWarning, room, document);
+  describe_each("note", sentences(graph, Severity::kNote), Tone::kPlain, room, document);
 }
 
 void describe_schemas(const GraphResult& graph, const Settings& settings, const Room& room, Document& document) {

@@ -48,11 +48,13 @@ TEST(Patterns, MatchNamesClassesAndTheStartOfAName) {
 }
 
 TEST(Patterns, AMistakeIsAnError) {
-  const auto refusal = [](const char* pattern) { return error_from([&] { targets_of({"Layer", pattern}); }); };
-  EXPECT_THAT(refusal("Lyaer"), HasSubstr("did you mean 'Layer'"));
-  EXPECT_THAT(refusal("Module"), HasSubstr("an export records no base classes"));
-  EXPECT_THAT(refusal("re:up"), HasSubstr("matches no module"));
-  EXPECT_THAT(refusal("re:("), HasSubstr("at character 1"));
+  const auto refusal = [](const char* pattern) {
+    return refusal_from<UnmatchedTarget>([&] { targets_of({"Layer", pattern}); }).value();
+  };
+  EXPECT_THAT(refusal("Lyaer").names, ::testing::Contains("Layer"));
+  EXPECT_EQ(refusal("Module").obstacle, UnmatchedTarget::Obstacle::kNoBaseClasses);
+  EXPECT_EQ(refusal("re:up").obstacle, UnmatchedTarget::Obstacle::kNone);
+  EXPECT_THAT(error_from([] { targets_of({"re:("}); }), HasSubstr("at character 1"));
 }
 
 TEST(Patterns, MatchBaseClassesButNotContainers) {
@@ -62,8 +64,9 @@ TEST(Patterns, MatchBaseClassesButNotContainers) {
               {"name": "y", "op": "call_module", "target": "all.0", "args": [{"node": "x"}]},
               {"name": "z", "op": "call_module", "target": "all.0", "args": [{"node": "y"}]}]})");
   EXPECT_THAT(targets_of(graph, {"Linear"}), ElementsAre("all.0", "all.0"));
-  EXPECT_THAT(check(graph, {.targets = {"Row", "ModuleList"}}).warnings, ElementsAre(HasSubstr("never called")));
-  EXPECT_THAT(error_from([&] { targets_of(graph, {"ModuleList"}); }), HasSubstr("no pattern matches a call"));
+  EXPECT_EQ(found<UncalledTarget>(check(graph, {.targets = {"Row", "ModuleList"}}).findings).at(0).pattern,
+            "ModuleList");
+  EXPECT_TRUE(refusal_from<NoTargetIsCalled>([&] { targets_of(graph, {"ModuleList"}); }));
 }
 
 Names default_patterns(int other_weight, std::string_view second_call) {
@@ -86,7 +89,7 @@ TEST(DefaultTarget, IsTheOutermostRepeatedNumberedClassWithMostOfTheWeights) {
 TEST(DefaultTarget, WithNoneTheGraphIsOneSubgraph) {
   const GraphResult result = check("x: f32[4]; y: f32[4] = test.op.default(x); return y");
   EXPECT_THAT(each(result, &SubgraphResult::nodes), ElementsAre(Names{"x", "y", "output"}));
-  EXPECT_THAT(result.notes, ElementsAre(HasSubstr("one subgraph")));
+  EXPECT_EQ(found<NoDefaultTarget>(result.findings).size(), 1U);
 }
 
 TEST(Partition, ListsWhatCrossesTheCutsButNoWeights) {

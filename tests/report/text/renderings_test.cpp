@@ -172,9 +172,9 @@ TEST(Junit, FailsOneCaseForEachFailure) {
   add_subgraph(report, "a", Bytes(1));
   add_subgraph(report, "b", Bytes(2 * kGiB));
   report.kernels = {{.name = "twin", .path = "output_code.py", .decision = KernelDecision::kGrouped}, fallback("twin")};
-  report.failures = {{"model.pt2", "subgraph 1 (b)", "too large"},
-                     {"model.pt2", "host", "no room"},
-                     {"output_code.py", "kernel twin", "falls back"}};
+  report.failures = {{"model.pt2", "subgraph 1 (b)", "too large", Check::kSubgraph, 0, 1},
+                     {"model.pt2", "host", "no room", Check::kHost},
+                     {"output_code.py", "kernel twin", "falls back", Check::kKernel, 1}};
   const std::string xml = junit_of(report);
   EXPECT_THAT(xml, HasSubstr(R"(name="fxfit" tests="5" failures="3" errors="0" skipped="0")"));
   EXPECT_THAT(xml, HasSubstr(R"x(name="subgraph 1 (b)"><failure message="too large">)x"));

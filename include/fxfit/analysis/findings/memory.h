@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+// Why a graph's memory figures are unknown, or may say less than they seem to.
+namespace fxfit {
+
+enum class GraphFormat : uint8_t;
+
+// A finding carries the format so that its remedy can suit the file.
+struct UnboundSymbols {
+  std::vector<std::string> symbols;
+  GraphFormat format;
+};
+
+struct UnevaluatedSize {};
+
+struct OpaqueModules {
+  std::vector<std::string> modules;
+};
+
+struct UnsizedValues {
+  std::vector<std::string> values;
+  GraphFormat format;
+  std::string advice;  // The reader's, if it has any.
+};
+
+// The graph calls no operator and no module.
+struct EmptyGraph {};
+
+// An input has a size of 0.
+struct EmptyInput {
+  std::string input;
+};
+
+// Tensors are taken to die at their last use, though Python holds a module's locals until it returns.
+struct LocalsNotRecorded {};
+
+using MemoryFinding = std::variant<UnboundSymbols, UnevaluatedSize, OpaqueModules, UnsizedValues, EmptyGraph,
+                                   EmptyInput, LocalsNotRecorded>;
+
+}  // namespace fxfit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+// What there is to say of a recipe, and of how its run was modelled.
+namespace fxfit {
+
+struct UnknownModifier {
+  std::string modifier;
+  std::vector<std::string> known;
+};
+
+// A field of a modifier, or what it turns on, that fxfit has no model of.
+struct UnmodelledField {
+  std::string modifier;
+  std::string field;
+  std::string value;  // Empty where any value has that effect.
+};
+
+// Its model was not held against real runs.
+struct UnvalidatedModifier {
+  std::string modifier;
+};
+
+struct UnvalidatedRanks {
+  int64_t ranks = 0;
+};
+
+// A target lies inside attention, so llm-compressor traces the eager kind.
+struct EagerAttentionAssumed {};
+
+// As above, but a fused kernel was asked for.
+struct EagerAttentionNotCounted {};
+
+// The release of llm-compressor that the figures follow.
+struct FollowedRelease {
+  std::string version;
+};
+
+struct IdleIgnorePattern {
+  std::string pattern;
+};
+
+// Modules whose 3-D weights cannot be split into each expert's Linears.
+struct UnsplitExperts {
+  std::vector<std::string> modules;
+};
+
+struct NoBatchInput {};
+
+using RecipeFinding =
+    std::variant<UnknownModifier, UnmodelledField, UnvalidatedModifier, UnvalidatedRanks, EagerAttentionAssumed,
+                 EagerAttentionNotCounted, FollowedRelease, IdleIgnorePattern, UnsplitExperts, NoBatchInput>;
+
+}  // namespace fxfit

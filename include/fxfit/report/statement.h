@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "fxfit/analysis/findings/finding.h"
+
+namespace fxfit {
+
+enum class Severity : uint8_t {
+  kNote,     // A choice that fxfit made.
+  kWarning,  // Goes to standard error.
+  kCaveat,   // Qualifies a pass, and fails a strict check.
+  kUnknown,  // Why a figure is unknown. It fails a check of memory.
+  kRefusal,
+};
+
+// A finding in words, with what would settle it.
+struct Statement {
+  Severity severity = Severity::kNote;
+  std::string text;
+  std::string brief;  // Of a caveat: a few words for the verdict's line.
+};
+
+Statement word(const Finding& finding);
+
+// The texts of the findings that have this severity.
+std::vector<std::string> sentences(const Findings& findings, Severity severity);
+
+// The error as a user should read it: a Refusal in words, and any other as it is.
+Error worded(const Error& error);
+
+}  // namespace fxfit

@@ -1,0 +1,57 @@
+#include "fxfit/core/text.h"
+#include "fxfit/model/graph.h"
+#include "report/findings/subjects/subjects.h"
+
+namespace fxfit {
+namespace {
+
+using enum Severity;
+
+Statement state(const UnboundSymbols& found) {
+  const bool is_one = found.symbols.size() == 1;
+  return say(kUnknown, "{}{} {}; give --dim {}=N{}",
+             found.format == GraphFormat::kOnnx ? "the file gives no value for the dynamic size"
+                                                : "there is no bound on the data-dependent size",
+             is_one ? "" : "s", list_names(found.symbols), excerpt(found.symbols.front()), is_one ? "" : " and so on");
+}
+
+Statement state(const UnevaluatedSize&) {
+  return say(kUnknown, "a size is an expression that fxfit cannot evaluate here; export again at these sizes");
+}
+
+Statement state(const OpaqueModules& found) {
+  return say(kUnknown, "opaque modules hide their activations ({}); check an export in place of the plain FX graph",
+             list_names(found.modules));
+}
+
+Statement state(const UnsizedValues& found) {
+  const std::string_view usual = found.format == GraphFormat::kPlainFx
+                                     ? "give each a 'value', or check an export in place of the plain FX graph"
+                                     : "it has no shape, or a dtype, layout or expression that fxfit cannot size";
+  return say(kUnknown, "the file gives no size for {}; {}", list_names(found.values),
+             found.advice.empty() ? usual : found.advice);
+}
+
+Statement state(const EmptyGraph&) {
+  return {kCaveat, "the graph calls no operator, so there is nothing to fit; check that it is the model that you meant",
+          "the graph is empty"};
+}
+
+Statement state(const EmptyInput& found) {
+  const std::string brief = fmt::format("{} has a size of 0", excerpt(found.input));
+  return {kCaveat, brief + ", so what is computed from it takes no memory; give real sizes with --shape", brief};
+}
+
+Statement state(const LocalsNotRecorded&) {
+  return say(kNote,
+             "the file does not record how long Python holds each tensor, so activations can be higher; "
+             "fxfit-export records it");
+}
+
+}  // namespace
+
+Statement word_subject(const MemoryFinding& finding) {
+  return std::visit([](const auto& kind) { return state(kind); }, finding);
+}
+
+}  // namespace fxfit

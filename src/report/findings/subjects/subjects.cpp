@@ -1,0 +1,32 @@
+#include "report/findings/subjects/subjects.h"
+
+#include "fxfit/core/text.h"
+
+namespace fxfit {
+
+std::string list_names(std::span<const std::string> names) {
+  return list_some(std::vector<std::string_view>(names.begin(), names.end()));
+}
+
+std::string suggest(std::string_view typed, std::span<const std::string> candidates) {
+  return did_you_mean(typed, std::vector<std::string_view>(candidates.begin(), candidates.end()));
+}
+
+Statement word(const Finding& finding) {
+  return std::visit([](const auto& subject) { return word_subject(subject); }, finding);
+}
+
+std::vector<std::string> sentences(const Findings& findings, Severity severity) {
+  std::vector<std::string> texts;
+  for (const Finding& finding : findings) {
+    if (Statement statement = word(finding); statement.severity == severity) texts.push_back(std::move(statement.text));
+  }
+  return texts;
+}
+
+Error worded(const Error& error) {
+  const auto* refusal = dynamic_cast<const Refusal*>(&error);
+  return refusal != nullptr ? Error(word(refusal->finding()).text) : error;
+}
+
+}  // namespace fxfit
