@@ -11,6 +11,7 @@
 #include "fxfit/analysis/failure.h"
 #include "fxfit/analysis/graph_result.h"
 #include "fxfit/analysis/kernel_result.h"
+#include "fxfit/analysis/program_result.h"
 #include "fxfit/analysis/settings.h"
 
 namespace fxfit {
@@ -32,7 +33,9 @@ struct Timings {
 struct Report {
   Settings settings;
   std::vector<GraphResult> graphs;
+  std::vector<ProgramResult> programs;
   std::vector<KernelResult> kernels;
+  Findings findings;              // About the inputs as a whole; a graph has its own.
   int64_t skipped_files = 0;      // In folders, and not a kind that fxfit reads.
   int64_t duplicate_kernels = 0;  // Found again, and counted once.
   Timings timings;
