@@ -4,8 +4,10 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "analysis/events/events.h"
+#include "analysis/workspace/temporaries.h"
 #include "fxfit/analysis/bound_sizes.h"
 #include "fxfit/analysis/settings.h"
 #include "fxfit/model/graph.h"
@@ -20,6 +22,8 @@ struct ModuleWeight {
   DType dtype;
   bool has_bias = false;
 };
+
+struct Scheme;
 
 // A tensor that a hook is given. Keeping a copy of the buffer keeps the tensor on the device.
 struct Activation {
@@ -60,12 +64,24 @@ class Session {
   // The product that gives the logits, or none.
   [[nodiscard]] virtual ModuleId output_head() const = 0;
 
+  // `module.quantization_scheme`, which one modifier sets and others read. Null at first.
+  virtual const Scheme*& scheme_of(ModuleId module) = 0;
+  // `register_parameter`: it waits where the weights do, and is loaded with its module in every pass.
+  virtual void add_parameter(ModuleId module, Bytes bytes) = 0;
+  // `module.weight.data = buffer`, for as long as the module is loaded.
+  virtual void replace_weight(ModuleId module, Buffer buffer) = 0;
+  // What stays of `untie_word_embeddings`: one more table where the weights wait, if they were tied.
+  virtual void untie_embeddings() = 0;
+  [[nodiscard]] virtual Bytes device_in_use() const = 0;
+
   virtual Events& events() = 0;
+  // A library call that has no node, such as `cholesky`.
+  virtual Buffer call(const Workspace& workspace, const Block& result) = 0;
   // Reads `module.weight`: the copy on the device if its subgraph is loaded, else a new one.
   virtual Buffer onload_weight(ModuleId module) = 0;
-  // Runs a module of the current subgraph on one batch, with no hooks, and gives its first output. The caller holds the
-  // inputs.
-  virtual Buffer run_module(ModuleId module) = 0;
+  // Runs a module of the current subgraph on one batch, with no hooks, and gives all that it returns, the hidden states
+  // first. The caller holds the inputs.
+  virtual std::vector<Buffer> run_module(ModuleId module) = 0;
   // The report then calls the figure unknown. `what` is the field or feature, as upstream names it.
   virtual void cannot_model(std::string_view what) = 0;
 
