@@ -1,10 +1,7 @@
 """Builds a transformers model on the meta device, traces it, and describes its modules."""
 
-import json
-import tempfile
 import warnings
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,34 +12,6 @@ from fxfit._modules import class_names
 
 EXTRA_VERSION = 1
 DEFAULT_SEQUENCE = 2048
-
-
-def load_config(model: str, trust_remote_code: bool) -> Any:
-    path = Path(model)
-    if not path.exists():
-        if path.is_absolute() or path.suffix == ".json" or model.startswith("."):
-            raise FileNotFoundError("no such file or folder")
-        return transformers.AutoConfig.from_pretrained(model, trust_remote_code=trust_remote_code)
-    if trust_remote_code:
-        # The model's code lies beside its config.
-        folder, name = (path, "config.json") if path.is_dir() else (path.parent, path.name)
-        return transformers.AutoConfig.from_pretrained(folder, _configuration_file=name, trust_remote_code=True)
-    # transformers refuses a byte-order mark, so it reads a copy without one.
-    try:
-        text = (path / "config.json" if path.is_dir() else path).read_text(encoding="utf-8-sig")
-        check_config(json.loads(text))
-    except (UnicodeDecodeError, json.JSONDecodeError) as error:
-        raise ValueError(f"a config must be JSON saved as UTF-8: {error}") from error
-    with tempfile.TemporaryDirectory() as copy:
-        Path(copy, "config.json").write_text(text, encoding="utf-8")
-        return transformers.AutoConfig.from_pretrained(copy, trust_remote_code=False)
-
-
-def check_config(fields: object) -> None:
-    if not isinstance(fields, dict) or "model_type" not in fields:
-        raise ValueError('it has no "model_type", so it is not a Hugging Face model config')
-    if "auto_map" in fields and fields["model_type"] not in transformers.CONFIG_MAPPING:
-        raise ValueError("the model needs code of its own: read that code, then pass --trust-remote-code")
 
 
 def automatic_class(config: Any) -> Any:
@@ -134,4 +103,9 @@ def describe(model: nn.Module) -> dict[str, object]:
         if window := attention_window(module):
             entry["attention_window"] = window
         modules.append(entry)
-    return {"fxfit_extra_version": EXTRA_VERSION, "modules": modules, "tied_weights": tied_weights(model)}
+    return {
+        "fxfit_extra_version": EXTRA_VERSION,
+        "modules": modules,
+        "tied_weights": tied_weights(model),
+        "no_split_classes": sorted(getattr(model, "_no_split_modules", None) or []),
+    }

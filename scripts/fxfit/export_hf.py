@@ -4,8 +4,9 @@
 import argparse
 import json
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 if not __package__:  # Run as a file from a checkout.
@@ -15,59 +16,111 @@ from fxfit._output import StrPath, refuse_overwriting, staged
 
 __all__ = ["export_model", "main"]
 
+PACKAGES = ("torch", "transformers")
+
 
 def export_model(
     model: StrPath,
     output: StrPath,
     *,
-    batch: int = 2,
+    batch: int | None = None,
     sequence: int | None = None,
     dtype: str | None = None,
     static: bool = False,
     trust_remote_code: bool = False,
+    short: bool = False,
+    images: int | None = None,
+    image_size: tuple[int, int] | None = None,
+    stamp: StrPath | None = None,
+    progress: Callable[[str], object] = lambda stage: None,
 ) -> None:
     """Writes `model`, a config.json, its folder or a name on the Hub, to the archive `output`.
 
-    `batch` and `sequence` are the traced sizes, which stay dynamic unless `static`. `sequence` defaults to 2048, or the
-    model's limit if that is lower, and `dtype` to the config's.
+    The keywords are the options of fxfit-export. `progress` is called with the name of each stage as it starts.
     """
     smallest = 1 if static else 2
-    if batch < smallest or (sequence is not None and sequence < smallest):
+    if any(size is not None and size < smallest for size in (batch, sequence)):
         raise ValueError(f"batch and sequence must be at least {smallest}; fxfit's --shape sets other sizes later")
-    refuse_overwriting(Path(model, "config.json") if Path(model).is_dir() else model, output)
-
-    from fxfit import _archive, _hugging_face  # These import PyTorch, which takes seconds and may be missing.
+    if images or image_size:
+        raise ValueError("only text models are supported")
+    for written in filter(None, (output, stamp)):
+        refuse_overwriting(Path(model, "config.json") if Path(model).is_dir() else model, written)
 
     with staged(output) as draft:
-        config = _hugging_face.load_config(os.fspath(model), trust_remote_code)
+        progress("loading PyTorch and transformers")
+        from fxfit import _archive, _configs, _hugging_face, _locals  # These take seconds, and may be missing.
+
+        progress("building the model")
+        config, config_files = _configs.load(os.fspath(model), trust_remote_code)
         module = _hugging_face.build_model(config, dtype, trust_remote_code)
-        extra = json.dumps(_hugging_face.describe(module), separators=(",", ":"))
-        program = _hugging_face.trace(module, batch, sequence, static)
-        _archive.save_without_stack_traces(program, draft, {"fxfit.json": extra})
+        extra = _hugging_face.describe(module)
+        progress("tracing the model")
+        with _locals.recording():
+            program = _hugging_face.trace(module, batch or 2, sequence, static)
+        extra["held_until"] = _locals.held_until(program)
+        _archive.save_without_stack_traces(program, draft, {"fxfit.json": json.dumps(extra, separators=(",", ":"))})
+        if stamp:
+            _write_stamp(stamp, config_files)
+
+
+def _write_stamp(stamp: StrPath, config_files: list[Path]) -> None:
+    """Lists the files whose change outdates the export, so that fxfit can keep it without starting Python."""
+    versions = [Path(str(sys.modules[name].__file__)) for name in ("torch.version", "transformers")]
+    paths = [*versions, *sorted(Path(__file__).parent.glob("*.py")), *config_files]
+    with staged(stamp) as draft:
+        draft.write_bytes(b"".join(os.fsencode(path.absolute()) + b"\n" for path in paths))
+
+
+def _image_size(text: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"([1-9][0-9]*)(?:[xX]([1-9][0-9]*))?", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is no size in pixels, such as 896 or 768x1024")
+    return int(sides[1]), int(sides[2] or sides[1])
+
+
+class _PrintVersions(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib import metadata
+
+        found = {name: next(iter(metadata.distributions(name=name)), None) for name in PACKAGES}
+        print(parser.prog, *(f"{name} {package.version if package else 'missing'}" for name, package in found.items()))
+        parser.exit()
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="fxfit-export", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a config.json, a folder that holds one, or a name on the Hugging Face Hub")
+    add("model", metavar="MODEL", help="a config.json, a folder that holds one, or [hf:]ORG/NAME on the Hub")
     add("-o", "--output", required=True, metavar="FILE", help="the .pt2 file to write")
-    add("--batch", type=int, default=2, metavar="N", help="the batch size to trace with (default: 2)")
+    add("--batch", type=int, metavar="N", help="the batch size to trace with (default: 2, or 1 with images)")
     add("--sequence", type=int, metavar="N", help="the length to trace with (default: 2048, or the model's limit)")
+    add("--images", type=int, metavar="N", help="the images in each sample, for a model that takes text and images")
+    add("--image-size", type=_image_size, metavar="HxW", help="in pixels, after resizing (default: the config's)")
     add("--dtype", choices=["bfloat16", "float16", "float32"], help="default: the config's, else float32")
     add("--static", action="store_true", help="fix both sizes, for a model that cannot be traced with dynamic ones")
+    add("--short", action="store_true", help="trace each distinct layer once: quicker, but only fxfit can read it")
     add("--trust-remote-code", action="store_true", help="run the Python code that comes with the model")
+    add("--stamp", metavar="FILE", help="also list the files that the result depends on, for a cache")
+    add("--progress", action="store_true", help="name each stage on standard error")
+    add("--version", action=_PrintVersions, nargs=0, default=argparse.SUPPRESS, help="print the packages' versions")
     return parser
 
 
+def _say(message: str) -> None:
+    print(f"fxfit-export: {message}", file=sys.stderr, flush=True)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options = vars(_parser().parse_args(arguments))
+    if options.pop("progress"):
+        options["progress"] = _say
     try:
-        export_model(**vars(options))
+        export_model(**options)
     except ModuleNotFoundError as error:
-        print(f"fxfit-export: needs the Python package {error.name}, which {sys.executable} lacks", file=sys.stderr)
+        wanted = " ".join(PACKAGES) if error.name in PACKAGES else "it"
+        _say(f"needs the Python package {error.name}, which {sys.executable} lacks; install {wanted} with pip")
         return 2
     except Exception as error:  # Model code can raise anything.
-        print(f"fxfit-export: {options.model}: {str(error) or type(error).__name__}", file=sys.stderr)
+        _say(f"{options['model']}: {str(error) or type(error).__name__}")
         return 2
     return 0
 

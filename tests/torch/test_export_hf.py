@@ -207,3 +207,19 @@ def test_without_pytorch_help_works_and_the_error_says_what_is_missing(tmp_path,
     result = run_script("fxfit/export_hf.py", tmp_path, "-o", tmp_path / "model.pt2", bare=True)
     assert result.returncode == 2
     assert "needs the Python package torch," in result.stderr and "Traceback" not in result.stderr
+
+
+def test_extra_file_holds_default_targets_and_what_python_keeps(dense):
+    assert dense.extra["no_split_classes"] == ["Qwen2DecoderLayer"]
+    nodes, held = dense.graph["nodes"], dense.extra["held_until"]
+
+    def last_node_of(module):
+        return max(at for at, node in enumerate(nodes) if f",{module}," in node["metadata"].get("nn_module_stack", ""))
+
+    def result_of(module):
+        return nodes[last_node_of(module)]["outputs"][0]["as_tensor"]["name"]
+
+    # An argument lasts until its module returns, a local until its frame ends, and a temporary until its last use.
+    assert held[result_of("model.layers.0.input_layernorm")] == last_node_of("model.layers.0.self_attn")
+    assert held[result_of("model.embed_tokens")] == last_node_of("model")
+    assert result_of("model.layers.0.mlp.up_proj") not in held

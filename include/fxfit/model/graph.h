@@ -131,6 +131,7 @@ struct Graph {
   // For each leaf of the signature's inputs, or else for each placeholder: its value, or none for a constant.
   std::vector<ValueId> user_inputs;
   bool has_unchecked_guards = false;  // It holds only for sizes that pass conditions which fxfit cannot evaluate.
+  bool omits_nested_graphs = false;   // The file has higher-order calls without the graphs that they run.
   std::string missing_sizes_advice;   // How to add the sizes that this file lacks, where the reader knows.
 
   [[nodiscard]] std::span<const ExprId> sizes_of(TypeId type) const { return types[type].sizes.of(dimensions); }

@@ -1,5 +1,8 @@
 #include "read/export/pt2_extras.h"
 
+#include <algorithm>
+
+#include "fxfit/core/text.h"
 #include "read/json/json.h"
 #include "read/names/module_index.h"
 #include "read/names/weight_links.h"
@@ -29,6 +32,27 @@ Place read_place(json::Value& payload) {
     });
   });
   return place;
+}
+
+// Maps the names of the main body's values to positions among its calls, which follow its placeholders.
+void read_held_until(json::Value& positions, Graph& graph) {
+  const Body& body = graph.main;
+  const auto is_placeholder = [](const Node& node) { return node.kind == NodeKind::kPlaceholder; };
+  const int64_t first_call =
+      std::find_if_not(body.nodes.begin(), body.nodes.end(), is_placeholder) - body.nodes.begin();
+  const int64_t calls = std::ssize(body.nodes) - first_call - 1;
+  ViewMap<ValueId> values;
+  values.reserve(body.results.size());
+  for (ValueId value : body.results) values.emplace(graph.name_of(value), value);
+
+  json::for_each_field(positions, [&](std::string_view name, json::Value& number) {
+    const int64_t position = json::integer(number);
+    const auto found = values.find(name);
+    if (found == values.end()) fail("held_until: the program has no value '{}'", excerpt(name));
+    if (position < 0 || position >= calls) fail("held_until: the program has no node {}", position);
+    graph.values[found->second].held_until = NodeId(static_cast<size_t>(first_call + position));
+  });
+  graph.records_locals = true;
 }
 
 }  // namespace
@@ -69,6 +93,11 @@ void read_fxfit_extra(PaddedText extra, Graph& graph) {
     json::for_each_field(root, [&](std::string_view key, json::Value& value) {
       if (key == "modules") modules.read_list(value);
       if (key == "tied_weights") json::for_each_element(value, read_tie);
+      if (key == "held_until") read_held_until(value, graph);
+      if (key == "no_split_classes") {
+        json::for_each_element(value,
+                               [&](json::Value& name) { graph.no_split_classes.emplace_back(json::string(name)); });
+      }
     });
   });
   tie_pairs(graph, pairs);

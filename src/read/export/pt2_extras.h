@@ -13,7 +13,7 @@ namespace fxfit {
 // empty file, which shows nothing, so only files for which `has_bytes` holds count.
 void read_weight_files(PaddedText config, const std::function<bool(std::string_view)>& has_bytes, Graph& graph);
 
-// The fxfit.json that fxfit-export adds: base classes, attention windows and ties.
+// The fxfit.json that fxfit-export adds: base classes, attention windows, ties, default targets and locals.
 void read_fxfit_extra(PaddedText extra, Graph& graph);
 
 }  // namespace fxfit
