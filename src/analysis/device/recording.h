@@ -21,7 +21,7 @@ class DeviceRecording final : public EventSink {
 
   void allocate(BlockId id, const Block& block) override;
   void free(BlockId id, const Block& block) override;
-  void empty_cache();
+  void empty_cache() override;
 
   // Forgets all but what is held, as if that had just been allocated on an empty device.
   void restart();

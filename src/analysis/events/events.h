@@ -43,6 +43,8 @@ class EventSink {
   virtual void allocate(BlockId id, const Block& block) = 0;
   virtual void free(BlockId id, const Block& block) = 0;
   virtual void mark(const Mark& /*mark*/) {}
+  // torch.cuda.empty_cache(): the allocator gives back what it holds unused.
+  virtual void empty_cache() {}
 };
 
 class Events;
@@ -86,6 +88,9 @@ class Events {
   Buffer allocate(const Block& block);
   void mark(const Mark& mark) {
     for (EventSink* sink : sinks_) sink->mark(mark);
+  }
+  void empty_cache() {
+    for (EventSink* sink : sinks_) sink->empty_cache();
   }
 
  private:
