@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 #include <utility>
 
@@ -41,6 +42,21 @@ void require_map(const RecipeValue& value, std::string_view contents) {
        value.kind == Kind::kNull ? "; write {} for none" : "");
 }
 
+// AWQModifier once quantized too. In Python that form still works, and stands for two modifiers.
+void split_old_awq(Recipe& recipe) {
+  constexpr auto kQuantizationFields = std::to_array<std::string_view>(
+      {"config_groups", "targets", "ignore", "scheme", "kv_cache_scheme", "weight_observer", "input_observer",
+       "output_observer", "observer", "bypass_divisibility_checks"});
+  RecipeValue& awq = recipe.modifiers.back();
+  const auto moved = std::stable_partition(awq.items.begin(), awq.items.end(), [&](const RecipeValue& field) {
+    return std::ranges::find(kQuantizationFields, field.key) == kQuantizationFields.end();
+  });
+  if (moved == awq.items.end()) return;
+  RecipeValue quantization{Kind::kMap, "QuantizationModifier", "", {moved, awq.items.end()}, awq.line};
+  awq.items.erase(moved, awq.items.end());
+  recipe.modifiers.push_back(std::move(quantization));
+}
+
 void read_stage(RecipeValue& stage, Recipe& recipe) {
   require_map(stage, "groups");
   for (RecipeValue& group : stage.items) {
@@ -49,6 +65,7 @@ void read_stage(RecipeValue& stage, Recipe& recipe) {
       for (RecipeValue& modifier : group.items) {
         require_map(modifier, "fields");
         recipe.modifiers.push_back(std::move(modifier));
+        if (recipe.modifiers.back().key == "AWQModifier") split_old_awq(recipe);
       }
     } else if (holds_modifier(group)) {
       fail("line {}: llm-compressor would pass over '{}': a stage holds groups, whose names end in _modifiers",
@@ -73,6 +90,9 @@ Recipe read_recipe(const InputBytes& bytes) {
       fail("line {}: llm-compressor would pass over '{}': a recipe holds stages, whose names end in _stage", stage.line,
            excerpt(stage.key));
     }
+  }
+  if (!recipe.modifiers.empty() && recipe.modifiers.back().key == "AWQModifier") {
+    fail("line {}: AWQModifier only scales, so a modifier that quantizes must follow it", recipe.modifiers.back().line);
   }
   if (recipe.modifiers.empty()) {
     fail("line {}: the recipe has no modifier; one goes under NAME_stage and then NAME_modifiers",

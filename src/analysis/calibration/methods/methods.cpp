@@ -2,10 +2,36 @@
 
 #include <algorithm>
 
+#include "analysis/calibration/gptq/gptq.h"
+#include "analysis/calibration/quantization/quantization.h"
+#include "analysis/calibration/transforms/awq.h"
+#include "analysis/calibration/transforms/smooth_quant.h"
+
 namespace fxfit {
 
 std::span<const Method> methods() {
-  static const std::vector<Method> table = {};
+  static const std::vector<Method> table = {
+      {.class_name = "QuantizationModifier",
+       .follows = "QuantizationModifier.on_sequential_epoch_end",
+       .make = make_quantization,
+       .is_measured = true},
+      {.class_name = "GPTQModifier",
+       .follows = "GPTQModifier.compress_module_list",
+       .make = make_gptq,
+       .operators = {"aten.linalg_cholesky_ex.default", "aten.cholesky_inverse.default", "aten.sort.default"},
+       .is_measured = true,
+       .last_revision = "0.13.0",
+       .dropped_fields = {"offload_hessians"}},
+      {.class_name = "AWQModifier", .follows = "AWQModifier._apply_smoothing", .make = make_awq, .is_measured = true},
+      {.class_name = "SmoothQuantModifier",
+       .follows = "SmoothQuantModifier._apply_smoothing",
+       .make = make_smooth_quant,
+       .is_measured = true},
+      {.class_name = "LogarithmicEqualizationModifier",
+       .follows = "SmoothQuantModifier._apply_smoothing",
+       .make = make_smooth_quant,
+       .is_measured = true},
+  };
   return table;
 }
 
