@@ -37,7 +37,7 @@ SMALL = "tests/fixtures/static.pt2"
         (["check", SMALL, "--samples", "-1"], "--samples"),
         (["check", SMALL, "--residency", "all"], "not one of sequential, whole"),
         (["check", SMALL, "--shape", "2x8"], "not of the form input_ids=8x4096"),
-        (["check", SMALL, "--shape", "x=2;8"], "not of the form input_ids=8x4096"),
+        (["check", SMALL, "--shape", "x=2;8"], "not a list of sizes such as 8x4096"),
         (["check", SMALL, "--dim", "u0=1", "--dim", "u0=2"], "given twice"),
         (["check", SMALL, "--maximize", "batch"], "check does not take '--maximize'"),
         (["check", SMALL, "--cuts", "optimal"], "needs a device size"),

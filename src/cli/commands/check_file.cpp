@@ -1,11 +1,10 @@
 #include "cli/commands/check_file.h"
 
+#include "cli/io/file_errors.h"
 #include "cli/io/stopwatch.h"
 #include "fxfit/analysis/graph_check.h"
 #include "fxfit/analysis/guard.h"
 #include "fxfit/core/error.h"
-#include "fxfit/read/input_bytes.h"
-#include "fxfit/read/load.h"
 
 namespace fxfit {
 namespace {
@@ -25,7 +24,9 @@ GraphResult check_graph(Graph graph, const Options& options, Timings& timings) {
 
 void check_contents(Contents contents, const std::string& path, const Options& options, FileResult& result) {
   if (options.command == Command::kKernels) contents.graphs.clear();
-  if (options.command == Command::kPartition || options.command == Command::kSchemas) contents.kernels.clear();
+  if (options.command == Command::kPartition || options.command == Command::kSchemas)
+    contents = {.graphs = std::move(contents.graphs)};
+  result.programs = std::move(contents.programs);
   for (Graph& graph : contents.graphs) {
     const std::string program = graph.program;
     try {
@@ -41,7 +42,7 @@ void check_contents(Contents contents, const std::string& path, const Options& o
   for (KernelMeta& kernel : contents.kernels) {
     result.kernels.push_back(judge_kernel(kernel, options.settings));
     result.kernels.back().path = path;
-    result.kernel_identities.push_back(std::move(kernel.identity));
+    result.kernels.back().identity = std::move(kernel.identity);
     kernel.plan.reset();
   }
   result.timings.kernels = stopwatch.lap();
@@ -53,15 +54,11 @@ FileResult check_file(const InputFile& file, const Options& options) {
   FileResult result;
   with_file_named(file.path, [&] {
     Stopwatch stopwatch;
-    Contents contents;
-    try {
-      contents = load(InputBytes(file.path));
-    } catch (const ForeignInput& foreign) {
-      if (file.was_named) throw;
-      result.skipped_because = foreign.what();
-    }
+    std::variant<Contents, Skipped> read = read_input_file(file);
     result.timings.load = stopwatch.lap();
-    check_contents(std::move(contents), file.path, options, result);
+    if (auto* contents = std::get_if<Contents>(&read))
+      return check_contents(std::move(*contents), file.path, options, result);
+    result.skipped = std::get<Skipped>(std::move(read));
   });
   return result;
 }

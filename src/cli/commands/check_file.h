@@ -4,19 +4,20 @@
 #include <string>
 #include <vector>
 
-#include "cli/io/input_files.h"
+#include "cli/inputs/input_files.h"
 #include "cli/options/options.h"
 #include "fxfit/analysis/symbol_binding.h"
 #include "fxfit/report/report.h"
 
 namespace fxfit {
 
+// What one file gave.
 struct FileResult {
   std::vector<GraphResult> graphs;
   std::vector<KernelResult> kernels;
-  std::vector<std::optional<std::string>> kernel_identities;
+  std::vector<Program> programs;  // Judged later, since a step may span files.
   std::vector<BindableNames> bindable;
-  std::optional<std::string> skipped_because;
+  std::optional<Skipped> skipped;
   Timings timings;
 };
 

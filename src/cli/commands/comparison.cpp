@@ -1,6 +1,6 @@
 #include "cli/commands/comparison.h"
 
-#include "cli/io/input_files.h"
+#include "cli/io/file_errors.h"
 #include "fxfit/core/error.h"
 #include "fxfit/read/input_bytes.h"
 #include "fxfit/read/stored_report.h"

@@ -7,7 +7,6 @@ namespace fxfit {
 
 Outcome run_diff(const Options& options, const Log& log) {
   const std::optional<GrowthLimit> limit = growth_limit(options);
-  refuse_overwriting({&options.markdown, 1}, options.paths);
   const StoredReport old = load_stored_report(options.paths.front());
   const ReportDiff diff = diff_reports(old, load_stored_report(options.paths.back()), limit);
 

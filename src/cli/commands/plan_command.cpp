@@ -1,19 +1,22 @@
 #include "cli/commands/bindings.h"
 #include "cli/commands/commands.h"
-#include "cli/io/input_files.h"
+#include "cli/inputs/models.h"
+#include "cli/io/file_errors.h"
 #include "cli/io/output.h"
+#include "cli/options/idle_options.h"
 #include "fxfit/core/error.h"
-#include "fxfit/read/input_bytes.h"
-#include "fxfit/read/load.h"
 #include "fxfit/report/plan_report.h"
 
 namespace fxfit {
 
 Outcome run_plan(const Options& options, const Log& log) {
   const std::string& path = options.paths.front();
+  const std::vector<InputFile> files = resolve_inputs(options, log);
   PlanResult result;
   with_file_named(path, [&] {
-    const std::vector<Graph> graphs = load(InputBytes(path)).graphs;
+    if (files.size() != 1 || !files.front().was_named)
+      fail("plan takes one graph or model, and it is a folder with no model's config.json, or with graphs or kernels");
+    const std::vector<Graph> graphs = std::get<Contents>(read_input_file(files.front())).graphs;
     if (graphs.size() != 1) fail("plan takes one graph, and it holds {}", graphs.size());
     require_bindings(options.settings, std::vector{bindable_names(graphs.front())});
     result = options.maximize ? maximize(graphs.front(), options.settings, options.keeps, *options.maximize)
@@ -21,6 +24,8 @@ Outcome run_plan(const Options& options, const Log& log) {
   });
   result.checked.path = path;
   for (const std::string& warning : result.warnings) log.warning(fmt::format("{}: {}", path, warning));
+  const Found found{.graphs = true, .models = !files.front().exported.empty()};
+  for (const std::string& warning : idle_option_warnings(options, found)) log.warning(warning);
   write_to_stdout([&](Sink& sink) {
     options.json ? write_plan_json(result, sink) : write_plan_text(result, stdout_takes_colour(), sink);
   });

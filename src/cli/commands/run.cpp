@@ -2,11 +2,13 @@
 
 #include <malloc.h>
 
+#include <array>
 #include <climits>
 #include <csignal>
 #include <exception>
 
 #include "cli/commands/commands.h"
+#include "cli/inputs/input_files.h"
 #include "cli/io/output.h"
 #include "cli/options/command_line.h"
 #include "fxfit/report/text_report.h"
@@ -26,7 +28,19 @@ void keep_freed_memory() {
 #endif
 }
 
+// Before any work is done.
+void refuse_outputs_that_cost_a_file(const Options& options) {
+  std::vector<std::string> inputs = options.paths;
+  inputs.insert(inputs.end(), {options.baseline, options.config, options.recipe});
+  const std::array outputs{options.junit, options.markdown, options.html};
+  refuse_overwriting(outputs, inputs);
+  for (const std::string& output : outputs) {
+    if (is_replaced_by_writing(output)) refuse_replacing_an_input(output);
+  }
+}
+
 Outcome run_command(const Options& options) {
+  refuse_outputs_that_cost_a_file(options);
   const Log log(options.quiet, options.verbose);
   for (const std::string& warning : options.warnings) log.warning(warning);
   switch (options.command) {
@@ -43,6 +57,7 @@ Outcome run_command(const Options& options) {
 
 int run(int argc, const char* const* argv) {
   std::signal(SIGPIPE, SIG_IGN);  // A closed pipe shows as an error from write() instead.
+  std::signal(SIGXFSZ, SIG_IGN);  // So does a file past its limit of size.
   keep_freed_memory();
   try {
     const std::variant<Options, std::string> request = parse_command_line(argc, argv);

@@ -3,6 +3,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <cstdio>
+
 #include "fxfit/core/text.h"
 
 namespace fxfit {
@@ -16,6 +18,10 @@ Log::Log(bool quiet, bool verbose)
 void Log::error(std::string_view message) const { logger_->log(spdlog::level::err, printable(message)); }
 
 void Log::warning(std::string_view message) const { logger_->log(spdlog::level::warn, printable(message)); }
+
+void Log::progress(std::string_view message) const {
+  if (logger_->should_log(spdlog::level::warn)) std::fputs(("fxfit: " + printable(message) + "\n").c_str(), stderr);
+}
 
 void Log::detail(std::string_view message) const { logger_->log(spdlog::level::info, printable(message)); }
 

@@ -16,6 +16,7 @@ class Log {
 
   void error(std::string_view message) const;
   void warning(std::string_view message) const;
+  void progress(std::string_view message) const;
   void detail(std::string_view message) const;
 
  private:

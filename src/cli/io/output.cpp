@@ -1,12 +1,15 @@
 #include "cli/io/output.h"
 
+#include <absl/strings/numbers.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 #include <random>
 #include <system_error>
 
@@ -39,6 +42,23 @@ void render_to(int descriptor, std::string_view name, const Render& render) {
     return;
   }
 }
+
+// Keeps an interrupt waiting while it lives.
+class HeldInterrupts {
+ public:
+  HeldInterrupts() {
+    sigset_t held;
+    sigemptyset(&held);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&held, signal);
+    pthread_sigmask(SIG_BLOCK, &held, &before_);
+  }
+  HeldInterrupts(const HeldInterrupts&) = delete;
+  HeldInterrupts& operator=(const HeldInterrupts&) = delete;
+  ~HeldInterrupts() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
 
 // An open file, removed again unless it is given its final name.
 class Draft {
@@ -76,18 +96,46 @@ fs::path real_path(const std::string& path) {
   return problem ? fs::path(path) : real;
 }
 
+// The open descriptor that a path stands for, by its name or by being the file that a standard stream goes to.
+std::optional<int> descriptor_for(const std::string& path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  const fs::path folder = fs::path(path).parent_path();
+  int number = 0;
+  if ((folder == "/dev/fd" || folder == "/proc/self/fd") &&
+      absl::SimpleAtoi(fs::path(path).filename().string(), &number))
+    return number;
+  struct stat named {};
+  if (stat(path.c_str(), &named) != 0 || !S_ISREG(named.st_mode)) return std::nullopt;
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat opened {};
+    if (fstat(stream, &opened) == 0 && opened.st_dev == named.st_dev && opened.st_ino == named.st_ino) return stream;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+bool is_standard_output(const std::string& path) { return descriptor_for(path) == STDOUT_FILENO; }
+
+bool is_replaced_by_writing(const std::string& path) {
+  std::error_code absent;
+  return !path.empty() && !descriptor_for(path) && !fs::is_other(path, absent);
+}
 
 void write_to_stdout(const Render& render) { render_to(STDOUT_FILENO, "standard output", render); }
 
 void write_to_file(const std::string& path, const Render& render) {
   if (path.empty()) return;
-  if (path == "-" || path == "/dev/stdout") return write_to_stdout(render);
+  if (const std::optional<int> open = descriptor_for(path))
+    return render_to(*open, path == "-" ? "standard output" : path, render);
   struct stat existing {};
   const bool exists = stat(path.c_str(), &existing) == 0;
   // A pipe or a device cannot be replaced.
   const bool in_place = exists && !S_ISREG(existing.st_mode);
   const fs::path target = real_path(path);
+  std::optional<HeldInterrupts> until_the_draft_is_gone;
+  if (!in_place) until_the_draft_is_gone.emplace();
   Draft draft(in_place ? path : (target.parent_path() / draft_name()).string(), in_place ? 0 : O_CREAT | O_EXCL);
   if (draft.descriptor() < 0) fail_to_write(path);
   render_to(draft.descriptor(), path, render);
@@ -100,9 +148,10 @@ void refuse_overwriting(std::span<const std::string> outputs, std::span<const st
   for (size_t index = 0; index < outputs.size(); ++index) {
     const std::string& output = outputs[index];
     std::error_code ignored;
-    if (output.empty() || output == "-" || fs::is_other(output, ignored)) continue;
+    if (!is_replaced_by_writing(output)) continue;
     for (const std::string& input : inputs) {
-      if (fs::equivalent(output, input, ignored)) fail("{}: it is an input, and would be overwritten", output);
+      if (fs::equivalent(output, input == "-" ? "/dev/stdin" : input, ignored))
+        fail("{}: it is an input, and would be overwritten", output);
     }
     for (const std::string& earlier : outputs.first(index)) {
       if (!earlier.empty() && real_path(earlier) == real_path(output))

@@ -1,6 +1,7 @@
 #include "cli/io/parallel.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <chrono>
@@ -8,6 +9,7 @@
 #include <exception>
 #include <mutex>
 #include <optional>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -18,6 +20,18 @@ using namespace std::chrono_literals;
 
 constexpr size_t kMostThreads = 256;
 
+// Under a cap on addresses, each thread's stack and heap take from what the files need.
+size_t affordable_threads() {
+  constexpr rlim_t kAddressesPerThread = rlim_t{1} << 30;
+  size_t threads = kMostThreads;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit cap{};
+    if (getrlimit(resource, &cap) == 0) threads = std::min<size_t>(threads, cap.rlim_cur / kAddressesPerThread);
+  }
+  return threads;
+}
+
+// Hands out indices in order, and keeps the failure of the lowest.
 class WorkQueue {
  public:
   WorkQueue(size_t count, bool show_progress) : count_(count), end_(count), show_progress_(show_progress) {}
@@ -74,7 +88,11 @@ void run_in_parallel(size_t count, size_t jobs, bool show_progress, const std::f
   };
   {
     std::vector<std::jthread> helpers;
-    for (size_t started = 1; started < std::min({jobs, count, kMostThreads}); ++started) helpers.emplace_back(drain);
+    const size_t threads = std::min({jobs, count, affordable_threads()});
+    try {
+      while (helpers.size() + 1 < threads) helpers.emplace_back(drain);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): those that did start do the work.
+    }
     drain();
   }
   queue.finish();

@@ -28,10 +28,11 @@ struct CommandSpec {
 // clang-format off
 constexpr auto kCommands = std::to_array<CommandSpec>({
     {Command::kCheck, "check", "Run every analysis on each input and give one verdict", "PATH", kAnyNumber,
-     "Exports, plain FX graphs, ONNX models, kernel metadata, Inductor logs or folders; - is standard input",
+     "hf:ORG/NAME, a config.json, exports, plain FX, ONNX, Inductor's code or logs, or folders; - is standard input",
+     "  fxfit check hf:Qwen/Qwen3-8B --recipe recipe.yaml --device h100 --shape input_ids=1x2048\n"
      "  fxfit check model.pt2 kernels.json --device ascend-910b3\n"
      "  fxfit check model.pt2 --device h100 --shape input_ids=8x4096 --residency whole\n"
-     "  fxfit check model.pt2 --device h100 --calibration gptq --shape input_ids=1x2048\n"},
+     "  fxfit check torch_compile_debug --device h100 --dim s0=4096\n"},
     {Command::kPartition, "partition", "List every subgraph", "GRAPH", kAnyNumber, "A graph",
      "  fxfit partition model.pt2 --targets LlamaDecoderLayer --targets-per-subgraph 4\n"},
     {Command::kSchemas, "schemas", "List every distinct operator schema", "GRAPH", kAnyNumber, "A graph",
@@ -39,7 +40,7 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
     {Command::kKernels, "kernels", "List every kernel's decision", "PATH", kAnyNumber,
      "Kernel metadata, Inductor's generated code or logs, or folders",
      "  fxfit kernels torch_compile_debug --device ascend-910b3 --fail-on-fallback\n"},
-    {Command::kPlan, "plan", "Search for settings that fit", "GRAPH", 1, "A graph",
+    {Command::kPlan, "plan", "Search for settings that fit", "GRAPH", 1, "A graph, hf:ORG/NAME, a config.json or a model folder",
      "  fxfit plan model.pt2 --calibration gptq --device h100 --host-memory 2TiB\n"
      "  fxfit plan model.pt2 --device h100 --maximize sequence\n"},
     {Command::kDiff, "diff", "Compare two reports", "REPORT", 2, "The old report, then the new one, both from --json",

@@ -114,6 +114,15 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"schema-key", Arity::kOne, "exact|dtensor", "Graphs", kAnalyses, "What makes two calls the same [exact]",
      [](Text text, Options& o) { o.settings.schema_key = parse_choice<SchemaKeyKind>(text); }},
 
+    {"trust-remote-code", Arity::kFlag, "", "Exporting a model", kAnalyses, "Let the model's own Python code run",
+     [](Text text, Options& o) { if (text == "true") o.export_words.emplace_back("--trust-remote-code"); }},
+    {"dtype", Arity::kOne, "NAME", "Exporting a model", kAnalyses, "The weights' type [the config's]",
+     [](Text text, Options& o) { o.export_words.push_back(fmt::format("--dtype={}", text)); }},
+    {"images", Arity::kOne, "N", "Exporting a model", kAnalyses, "Images in each sample",
+     [](Text text, Options& o) { o.export_words.push_back(fmt::format("--images={}", parse_typed_count(text))); }},
+    {"image-size", Arity::kOne, "HxW", "Exporting a model", kAnalyses, "Their height and width",
+     [](Text text, Options& o) { o.export_words.push_back("--image-size=" + format_shape(parse_sizes(text))); }},
+
     {"recipe", Arity::kOne, "FILE", "Calibration", kAnalyses, "An llm-compressor recipe, as YAML or JSON",
      [](Text text, Options& o) { o.recipe = file_name(text); }},
     {"calibration", Arity::kOne, "none|gptq|sparsegpt|awq", "Calibration", kAnalyses, "Short for a recipe of one modifier [none]",

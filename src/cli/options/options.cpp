@@ -9,7 +9,8 @@
 #include <thread>
 #include <utility>
 
-#include "cli/io/input_files.h"
+#include "cli/io/file_errors.h"
+#include "cli/io/output.h"
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
@@ -39,6 +40,10 @@ GivenOptions merge(const GivenOptions& from_command_line, GivenOptions given) {
     }
     if (from_command_line.contains(first)) given.erase(second);
     if (from_command_line.contains(second)) given.erase(first);
+  }
+  // A config file may have come with the model.
+  if (const auto trust = given.find("trust-remote-code"); trust != given.end()) {
+    fail("{}: only the command line can give it", trust->second.place);
   }
   for (const auto& [name, option] : from_command_line) given[name] = option;
   return given;
@@ -121,21 +126,8 @@ void check_combinations(const Options& options) {
     fail("standard input can be read only once");
   }
   for (const std::string& path : {options.junit, options.markdown, options.html}) {
-    if (options.json && (path == "-" || path == "/dev/stdout"))
+    if (options.json && is_standard_output(path))
       fail("--json takes standard output; write the other output to a file");
-  }
-}
-
-// Whoever gives one of these expects calibration in the figures.
-void warn_of_idle_options(const GivenOptions& from_command_line, Options& options) {
-  const Calibration method = options.settings.calibration;
-  for (const char* name : {"samples", "ignore", "offload-hessians"}) {
-    if (options.settings.calibrates() || !from_command_line.contains(name)) continue;
-    options.warnings.push_back(fmt::format("--{} has no effect without --calibration", name));
-  }
-  if (method == Calibration::kAwq && std::exchange(options.settings.offload_hessians, false)) {
-    options.warnings.emplace_back("--offload-hessians has no effect on AWQ, which keeps no Hessians");
-    options.keeps.offloading = false;
   }
 }
 
@@ -158,11 +150,15 @@ Options resolve_options(Command command, std::vector<std::string> paths, const G
     }
     warn_of_missing_unit(spec, option->second, options);
   }
-  for (const auto& [name, option] : from_command_line) options.typed.push_back(name);
+  for (const auto& [name, option] : from_command_line) {
+    if (option.values.back() != "false") options.typed.push_back(name);
+  }
   fill_in_defaults(given, options);
   check_combinations(options);
   if (!options.recipe.empty()) options.settings.recipe = load_recipe(options.recipe);
-  warn_of_idle_options(from_command_line, options);
+  if (options.settings.calibration == Calibration::kAwq && std::exchange(options.settings.offload_hessians, false)) {
+    options.keeps.offloading = false;
+  }
   return options;
 }
 

@@ -35,8 +35,9 @@ struct Options {
 
   std::string config;
   std::string recipe;
-  std::vector<std::string> typed;     // The options on the command line.
-  std::vector<std::string> warnings;  // Of options that have no effect.
+  std::vector<std::string> export_words;  // For fxfit-export.
+  std::vector<std::string> typed;         // The options that the command line sets.
+  std::vector<std::string> warnings;      // Of values that may not be what was meant.
 };
 
 // Options as text, by name without the dashes. A flag is "true" or "false".

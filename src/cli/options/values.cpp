@@ -66,34 +66,29 @@ std::vector<std::string> parse_patterns(std::string_view text) {
   return patterns;
 }
 
-std::vector<ShapeBinding> parse_shapes(std::string_view text) {
-  constexpr std::string_view kExample = "input_ids=8x4096";
-  std::vector<ShapeBinding> shapes;
-  for (auto& [input, typed] : split_bindings(text, kExample)) {
-    const std::string sizes = absl::StrReplaceAll(typed, {{"torch.Size", ""},
-                                                          {"[", ""},
-                                                          {",]", ""},
-                                                          {"]", ""},
-                                                          {"(", ""},
-                                                          {",)", ""},
-                                                          {")", ""},
-                                                          {"x", ","},
-                                                          {"X", ","},
-                                                          {"\u00D7", ","},
-                                                          {"*", ","}});
-    if (sizes.empty() || sizes.find_first_not_of("0123456789kKM, ") != std::string::npos) {
-      fail("'{}' is not of the form {}", excerpt(text), kExample);
-    }
-    shapes.push_back({std::move(input)});
-    for (std::string_view size : split(sizes, ',')) {
-      const std::string digits = stripped(size);
-      // Most likely "1x2,048", which is three sizes.
-      if (digits.size() > 1 && digits.starts_with('0') && typed.find(',') != std::string::npos) {
-        fail("'{}': in a shape a comma always separates sizes, so write 2048 and not 2,048", excerpt(text));
-      }
-      shapes.back().sizes.push_back(positive(parse_typed_count(digits)));
-    }
+std::vector<int64_t> parse_sizes(std::string_view text) {
+  const std::string bare = absl::StrReplaceAll(
+      std::string(text), {{"torch.Size", ""}, {"[", ""}, {",]", ""}, {"]", ""}, {"(", ""}, {",)", ""}, {")", ""}});
+  const std::string list = absl::StrReplaceAll(bare, {{"x", ","}, {"X", ","}, {"\u00D7", ","}, {"*", ","}});
+  if (list.empty() || list.find_first_not_of("0123456789kKM, ") != std::string::npos) {
+    fail("'{}' is not a list of sizes such as 8x4096", excerpt(text));
   }
+  std::vector<int64_t> sizes;
+  for (std::string_view size : split(list, ',')) {
+    const std::string digits = stripped(size);
+    // Most likely "1x2,048", which would be three sizes.
+    if (digits.size() > 1 && digits.starts_with('0') && bare.find(',') != std::string::npos) {
+      fail("'{}': in a shape a comma always separates sizes, so write 2048 and not 2,048", excerpt(text));
+    }
+    sizes.push_back(positive(parse_typed_count(digits)));
+  }
+  return sizes;
+}
+
+std::vector<ShapeBinding> parse_shapes(std::string_view text) {
+  std::vector<ShapeBinding> shapes;
+  for (auto& [input, sizes] : split_bindings(text, "input_ids=8x4096"))
+    shapes.push_back({std::move(input), parse_sizes(sizes)});
   return shapes;
 }
 

@@ -21,6 +21,9 @@ double parse_ratio(std::string_view text);
 // "A,B" as two. A regular expression may hold commas, so "re:" takes the rest.
 std::vector<std::string> parse_patterns(std::string_view text);
 
+// "1x2048", "1,2048", "[1, 2k]".
+std::vector<int64_t> parse_sizes(std::string_view text);
+
 // "ids=1x2048", "ids=[1, 2048]", "ids=1,8k,mask=1,8k".
 std::vector<ShapeBinding> parse_shapes(std::string_view text);
 

@@ -1,0 +1,53 @@
+#include "cli/inputs/file_names.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+
+namespace fxfit {
+namespace {
+
+using Words = std::initializer_list<std::string_view>;
+
+bool is_among(std::string_view word, Words words) { return std::ranges::find(words, word) != words.end(); }
+
+bool mentions(std::string_view name, Words words) {
+  return std::ranges::any_of(words, [&](std::string_view word) { return name.find(word) != std::string_view::npos; });
+}
+
+std::string_view take_suffix(std::string_view& name) {
+  const size_t dot = name.rfind('.');
+  if (dot == std::string_view::npos) return {};
+  const std::string_view suffix = name.substr(dot + 1);
+  name = name.substr(0, dot);
+  return suffix;
+}
+
+}  // namespace
+
+NamedAs named_as(std::string_view path) {
+  const std::string lowered = absl::AsciiStrToLower(std::string(path.substr(path.rfind('/') + 1)));
+  // macOS keeps a file's attributes in "._NAME", and Emacs its lock in ".#NAME".
+  if (lowered.starts_with("._") || lowered.starts_with(".#")) return NamedAs::kUnrelated;
+  std::string_view stem = lowered;
+  std::string_view suffix = take_suffix(stem);
+  if (is_among(suffix, {"gz", "zst", "xz", "bz2", "zip"})) suffix = take_suffix(stem);
+
+  if (is_among(suffix, {"pt2", "onnx"})) return NamedAs::kModel;
+  if (is_among(suffix, {"json", "jsonl"})) {
+    if (mentions(stem, {"tokenizer", "vocab", ".index", ".trace"})) return NamedAs::kUnrelated;
+    return mentions(stem, {"model", "graph", "program", "kernel", "fx"}) ? NamedAs::kOurJson : NamedAs::kJson;
+  }
+  if (mentions(stem, {"output_code"})) return NamedAs::kWrapper;
+  if (is_among(suffix, {"yaml", "yml", "toml"})) return NamedAs::kSettings;
+  if (is_among(suffix, {"xml", "md", "html"})) return NamedAs::kRendering;
+  const bool is_unrelated =
+      is_among(suffix, {"safetensors", "bin",   "pt",   "pth",       "ckpt", "gguf", "h5",  "msgpack", "ot",
+                        "tflite",      "model", "data", "onnx_data", "npy",  "npz",  "pkl", "parquet", "arrow",
+                        "csv",         "png",   "jpg",  "jpeg",      "gif",  "pdf",  "so"});
+  return is_unrelated ? NamedAs::kUnrelated : NamedAs::kAnything;
+}
+
+}  // namespace fxfit

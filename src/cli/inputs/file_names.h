@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace fxfit {
+
+// What a file's name leads one to expect. It never chooses a reader; it decides whether an unread file matters.
+enum class NamedAs : uint8_t {
+  kModel,      // model.pt2, model.onnx.gz
+  kOurJson,    // kernels.json, llama.fx.json
+  kWrapper,    // output_code.py
+  kJson,       // Any other.
+  kSettings,   // A recipe or a config file.
+  kRendering,  // What --junit, --markdown and --html write.
+  kUnrelated,  // Weights, data and pictures.
+  kAnything,
+};
+
+NamedAs named_as(std::string_view path);
+
+}  // namespace fxfit
