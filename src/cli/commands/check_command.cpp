@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
 #include "cli/commands/check_file.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/comparison.h"
@@ -35,6 +38,7 @@ void write_report(const Report& report, const Options& options, const Log& log) 
   write_to_file(options.junit, [&](Sink& sink) { write_junit_report(report, sink); });
   write_to_file(options.markdown, [&](Sink& sink) { write_markdown_report(report, sink); });
   write_to_file(options.html, [&](Sink& sink) { write_html_report(report, sink); });
+  if (std::ranges::any_of(std::array{options.junit, options.markdown, options.html}, is_standard_output)) return;
   write_to_stdout([&](Sink& sink) {
     if (options.json) return write_json_report(report, sink);
     write_text_report(report, {.colour = stdout_takes_colour(), .detail = detail_for(options.command)}, sink);

@@ -12,9 +12,11 @@ Outcome run_diff(const Options& options, const Log& log) {
 
   for (const std::string& warning : diff.warnings) log.warning(warning);
   write_to_file(options.markdown, [&](Sink& sink) { write_diff_markdown(diff, sink); });
-  write_to_stdout([&](Sink& sink) {
-    options.json ? write_diff_json(diff, sink) : write_diff_text(diff, stdout_takes_colour(), sink);
-  });
+  if (!is_standard_output(options.markdown)) {
+    write_to_stdout([&](Sink& sink) {
+      options.json ? write_diff_json(diff, sink) : write_diff_text(diff, stdout_takes_colour(), sink);
+    });
+  }
   return diff.failures.empty() ? Outcome::kPassed : Outcome::kFailed;
 }
 

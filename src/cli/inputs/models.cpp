@@ -85,10 +85,24 @@ void run_exporter(std::vector<std::string> words, const std::string& model, cons
        last_line.empty() ? "" : ": ", last_line);
 }
 
-std::string export_model(const std::string& model, const std::string& identity, const Options& options,
-                         const Log& log) {
+// An export takes any batch and sequence, and so serves every --shape, unless it is static or has images.
+std::vector<std::string> export_command(const Options& options) {
   std::vector<std::string> words{find_exporter(), "--short"};
   words.insert(words.end(), options.export_words.begin(), options.export_words.end());
+  const bool has_images =
+      std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("--image"); });
+  if (options.exports_static) words.emplace_back("--static");
+  for (const auto& [input, sizes] : options.settings.shapes) {
+    if (input != "input_ids" || sizes.size() != 2) continue;
+    if (options.exports_static || has_images) words.push_back(fmt::format("--batch={}", sizes[0]));
+    if (options.exports_static) words.push_back(fmt::format("--sequence={}", sizes[1]));
+  }
+  return words;
+}
+
+std::string export_model(const std::string& model, const std::string& identity, const Options& options,
+                         const Log& log) {
+  std::vector<std::string> words = export_command(options);
   const CachedExport entry(fmt::format("{}\n{}\n{}", tool_version(), fmt::join(words, "\n"), identity));
   if (entry.is_fresh()) {
     log.detail(fmt::format("{}: its export is cached as {}", model, entry.graph_path()));

@@ -17,7 +17,7 @@ struct Need {
 std::vector<Need> needs_of(const Options& options, const Found& found) {
   const Settings& settings = options.settings;
   return {
-      {found.models, "without a model to export", {"trust-remote-code", "dtype", "images", "image-size"}},
+      {found.models, "without a model to export", {"trust-remote-code", "dtype", "static", "images", "image-size"}},
       {found.graphs,
        "without a graph",
        {"host-memory", "residency", "targets", "targets-per-subgraph", "cuts", "shape", "attention", "mask",

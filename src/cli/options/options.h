@@ -36,8 +36,9 @@ struct Options {
   std::string config;
   std::string recipe;
   std::vector<std::string> export_words;  // For fxfit-export.
-  std::vector<std::string> typed;         // The options that the command line sets.
-  std::vector<std::string> warnings;      // Of values that may not be what was meant.
+  bool exports_static = false;
+  std::vector<std::string> typed;     // The options that the command line sets.
+  std::vector<std::string> warnings;  // Of values that may not be what was meant.
 };
 
 // Options as text, by name without the dashes. A flag is "true" or "false".
