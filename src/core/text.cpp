@@ -1,33 +1,35 @@
 #include "fxfit/core/text.h"
 
-#include <fmt/format.h>
+#include <absl/strings/ascii.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstring>
 #include <numeric>
-#include <tuple>
+#include <set>
+#include <utility>
 
 namespace fxfit {
 namespace {
 
 constexpr size_t kExcerptBytes = 80;
 
-bool is_plain(char character) { return character >= ' ' && character <= '~'; }
-
-bool same_letter(char a, char b) {
-  return std::tolower(static_cast<unsigned char>(a)) == std::tolower(static_cast<unsigned char>(b));
+// For a run with no printable ASCII. fmt 9 reads past a character that is cut short, so it is given tildes to read,
+// and the result ends at the first of them, escaped or not.
+std::string escape(const std::string& run) {
+  const std::string quoted = fmt::format("{:?}", run + "~~~");
+  return quoted.substr(1, std::min(quoted.find('~'), quoted.find("\\x7e")) - 1);
 }
 
+// Levenshtein's, ignoring case.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (char letter : a) {
     size_t diagonal = row[0]++;
-    for (size_t column = 1; column <= b.size(); ++column) {
-      const size_t replaced = diagonal + (same_letter(letter, b[column - 1]) ? 0 : 1);
-      diagonal = row[column];
-      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+    for (size_t at = 0; at < b.size(); ++at) {
+      const size_t replaced = diagonal + (absl::ascii_tolower(letter) == absl::ascii_tolower(b[at]) ? 0 : 1);
+      diagonal = std::exchange(row[at + 1], std::min({replaced, row[at + 1] + 1, row[at] + 1}));
     }
   }
   return row.back();
@@ -36,18 +38,15 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string printable(std::string_view text) {
-  std::string result;
-  for (auto position = text.begin(); position != text.end();) {
-    const auto plain_end = std::find_if_not(position, text.end(), is_plain);
-    result.append(position, plain_end);
-    position = std::find_if(plain_end, text.end(), is_plain);
-    if (position == plain_end) continue;
-    // Only these runs go through fmt, which would also double the backslashes of a regular expression.
-    // fmt 9 reads past a character that is cut short, so it is given padding to read, which it may escape too.
-    const std::string quoted = fmt::format("{:?}", std::string(plain_end, position) + "~~~");
-    result.append(quoted, 1, std::min(quoted.find('~'), quoted.find("\\x7e")) - 1);
+  std::string shown;
+  // Printable ASCII is kept from fmt, which would double the backslashes of a regular expression.
+  for (auto plain = text.begin(); plain != text.end();) {
+    const auto other = std::find_if_not(plain, text.end(), absl::ascii_isprint);
+    shown.append(plain, other);
+    plain = std::find_if(other, text.end(), absl::ascii_isprint);
+    if (other != plain) shown += escape({other, plain});
   }
-  return result;
+  return shown;
 }
 
 std::string excerpt(std::string_view text) {
@@ -59,40 +58,33 @@ std::string excerpt(std::string_view text) {
 
 std::string did_you_mean(std::string_view typed, std::span<const std::string_view> candidates) {
   constexpr size_t kSuggestions = 3;
-  if (typed.size() > kExcerptBytes) return {};
   const size_t tolerance = std::max<size_t>(2, typed.size() / 3);
-  std::vector<std::tuple<size_t, std::string_view>> near;
-  for (std::string_view candidate : candidates) {
-    if (candidate.empty() || candidate.size() > kExcerptBytes) continue;
-    const bool contains = typed.size() >= 3 && candidate.find(typed) != std::string_view::npos;
-    if (!contains && candidate.size() > typed.size() + tolerance) continue;
-    const size_t distance = edit_distance(typed, candidate);
-    if (contains || distance <= tolerance) near.emplace_back(distance, candidate);
+  std::set<std::pair<size_t, std::string_view>> nearest;
+  for (std::string_view name : candidates) {
+    if (name.empty() || std::max(name.size(), typed.size()) > kExcerptBytes) continue;
+    const bool holds_typed = typed.size() >= 3 && name.find(typed) != std::string_view::npos;
+    if (!holds_typed && name.size() > typed.size() + tolerance) continue;
+    const size_t distance = edit_distance(typed, name);
+    if (holds_typed || distance <= tolerance) nearest.emplace(distance, name);
+    if (nearest.size() > kSuggestions) nearest.erase(std::prev(nearest.end()));
   }
-  std::sort(near.begin(), near.end());
-  near.erase(std::unique(near.begin(), near.end()), near.end());
   std::string hint;
-  for (size_t index = 0; index < std::min(near.size(), kSuggestions); ++index) {
-    hint += fmt::format("{} '{}'", index == 0 ? "; did you mean" : " or", std::get<1>(near[index]));
-  }
-  return hint.empty() ? hint : hint + "?";
+  for (const auto& [distance, name] : nearest) hint += fmt::format("{} '{}'", hint.empty() ? "" : " or", name);
+  return hint.empty() ? "" : fmt::format("; did you mean{}?", hint);
 }
 
 std::string list_some(std::span<const std::string_view> names) {
-  constexpr size_t kListed = 4;
-  std::string list;
-  for (std::string_view name : names.first(std::min(names.size(), kListed)))
-    list += (list.empty() ? "" : ", ") + excerpt(name);
-  return names.size() > kListed ? fmt::format("{} and {} more", list, names.size() - kListed) : list;
+  std::vector<std::string> listed(std::min<size_t>(names.size(), 4));
+  std::ranges::transform(names.first(listed.size()), listed.begin(), excerpt);
+  const size_t others = names.size() - listed.size();
+  return fmt::format("{}{}", fmt::join(listed, ", "), others > 0 ? fmt::format(" and {} more", others) : "");
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
-  if (text.empty()) return parts;
-  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos; text.remove_prefix(end + 1)) {
-    parts.push_back(text.substr(0, end));
+  for (size_t start = 0; !text.empty() && start <= text.size(); start += parts.back().size() + 1) {
+    parts.push_back(text.substr(start, text.find(separator, start) - start));
   }
-  parts.push_back(text);
   return parts;
 }
 
