@@ -1,4 +1,7 @@
-"""Records inductor_meta on entry to torch_npu's guard, before a fallback erases its group features.
+"""Records each grouped kernel's inductor_meta, before a fallback erases its group features.
+
+It is taken on entry to torch_npu's guard. A kernel whose plan is unsupported, or that has an argument which cannot be
+described, never gets there, and is taken as its grouping is disabled.
 
 A copy of this file is the `sitecustomize` of child processes, so it imports only the standard library.
 """
@@ -21,7 +24,9 @@ from typing import Any
 
 MODULE = "torch_npu._inductor.codegen.triton"
 CLASS = "NPUIndexTritonKernel"
-METHOD = "_disable_grouped_autotune_if_benchmark_too_large"
+GUARD = "_disable_grouped_autotune_if_benchmark_too_large"
+DISABLE = "_disable_grouped_autotune"
+REASON_KEY = "fxfit_disabled_because"
 
 
 def to_json(value: object) -> object:
@@ -56,24 +61,25 @@ def recorded_lines(folder: Path) -> list[str]:
 
 
 class KernelHook:
-    """Wraps the guard once its module is imported.
+    """Wraps the two methods once their module is imported.
 
     Importing it early would start compile workers and fix torch_npu's settings before the user's code has made them.
     """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._wrapped: list[tuple[type, Callable[..., Any]]] = []
+        self._wrapped: list[tuple[type, str, Callable[..., Any]]] = []
+        self._this_thread = threading.local()
 
     def install(self) -> None:
         if MODULE in sys.modules:
-            self._wrap_guard(sys.modules[MODULE])
+            self._wrap_methods(sys.modules[MODULE])
         sys.meta_path.insert(0, self)
 
     def remove(self) -> None:
         sys.meta_path.remove(self)
-        for kernel_class, guard in reversed(self._wrapped):
-            setattr(kernel_class, METHOD, guard)
+        for kernel_class, name, method in reversed(self._wrapped):
+            setattr(kernel_class, name, method)
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -87,24 +93,30 @@ class KernelHook:
 
             def execute_and_wrap(module: ModuleType) -> None:
                 execute(module)
-                self._wrap_guard(module)
+                self._wrap_methods(module)
 
             spec.loader.exec_module = execute_and_wrap  # type: ignore[method-assign]
         return spec
 
-    def _wrap_guard(self, module: ModuleType) -> None:
-        kernel_class: Any = getattr(module, CLASS, None)
-        guard = getattr(kernel_class, METHOD, None)
-        if guard is None:
-            raise RuntimeError(f"fxfit cannot capture kernels: this torch_npu has no {CLASS}.{METHOD}")
+    def _wrap_methods(self, module: ModuleType) -> None:
+        for name in (GUARD, DISABLE):
+            self._wrap(getattr(module, CLASS, None), name)
 
-        @functools.wraps(guard)
-        def recording_guard(kernel: object, inductor_meta: object, *args: object, **kwargs: object) -> object:
-            record(self._folder, inductor_meta)
-            return guard(kernel, inductor_meta, *args, **kwargs)
+    def _wrap(self, kernel_class: Any, name: str) -> None:
+        method = getattr(kernel_class, name, None)
+        if method is None:
+            raise RuntimeError(f"fxfit cannot capture kernels: this torch_npu has no {CLASS}.{name}")
 
-        setattr(kernel_class, METHOD, recording_guard)
-        self._wrapped.append((kernel_class, guard))
+        @functools.wraps(method)
+        def recording(kernel: object, inductor_meta: dict[str, object], *args: object, **kwargs: object) -> object:
+            if getattr(self._this_thread, "recorded", None) is not inductor_meta:  # The guard calls the other method.
+                self._this_thread.recorded = inductor_meta
+                reason = {REASON_KEY: args[0] if args else kwargs.get("reason")} if name == DISABLE else {}
+                record(self._folder, {**inductor_meta, **reason})
+            return method(kernel, inductor_meta, *args, **kwargs)
+
+        setattr(kernel_class, name, recording)
+        self._wrapped.append((kernel_class, name, method))
 
 
 def run_shadowed_sitecustomize(own_folder: str) -> None:

@@ -1,4 +1,4 @@
-"""torch_npu needs an NPU, so these tests use a stand-in that has its guard's module, class, name and signature."""
+"""torch_npu needs an NPU, so these tests use a stand-in that has its methods' module, class, names and signatures."""
 
 import enum
 import json
@@ -16,10 +16,13 @@ from torch._inductor.runtime.cache_dir_utils import cache_dir
 
 STAND_IN = """
 class NPUIndexTritonKernel:
-    def _disable_grouped_autotune_if_benchmark_too_large(self, inductor_meta, device):
+    def _disable_grouped_autotune(self, inductor_meta, reason):
         inductor_meta.update(group_enabled=False, group_features=())
 
-def compile_kernel(name, **more):
+    def _disable_grouped_autotune_if_benchmark_too_large(self, inductor_meta, device):
+        self._disable_grouped_autotune(inductor_meta, "over the budget")
+
+def compile_kernel(name, leaves_early=None, **more):
     tensor = {"kind": "tensor", "source": "buffer", "name": "in_ptr0", "dtype": "torch.float32"}
     meta = {
         "kernel_name": name,
@@ -30,7 +33,11 @@ def compile_kernel(name, **more):
         "mutated_arg_names": [],
         "ordered_arg_specs": (tensor | {"size_exprs": ({"axis_name": "x0"},), "stride_exprs": ({"const": 1},)},),
     } | more
-    NPUIndexTritonKernel()._disable_grouped_autotune_if_benchmark_too_large(meta, device="npu:0")
+    if leaves_early:
+        del meta["ordered_arg_specs"]
+        NPUIndexTritonKernel()._disable_grouped_autotune(meta, leaves_early)
+    else:
+        NPUIndexTritonKernel()._disable_grouped_autotune_if_benchmark_too_large(meta, device="npu:0")
     return meta
 """
 IMPORT = "from torch_npu._inductor.codegen.triton import compile_kernel\n"
@@ -198,3 +205,15 @@ def test_fxfit_judges_a_captured_kernel_for_any_device(packages, output, fxfit_r
     for memory, decision in (("48KiB", "grouped"), ("47KiB", "fallback")):
         (kernel,) = fxfit_report("kernels", output, "--device-memory", memory)["kernels"]
         assert (kernel["decision"], kernel["footprint"]["total_bytes"]) == (decision, 4 * (1024 + 2048))
+
+
+def test_each_way_out_of_grouping_gives_one_fallback(packages, output, fxfit_report):
+    no_buckets = ({"name": "x0", "source": "axis", "axis_names": ("x0",), "buckets": ()},)
+    with capture_kernels(output):
+        compile_kernel("plan", leaves_early="no buckets", group_features=no_buckets)
+        compile_kernel("argument", leaves_early="in_ptr0 has no layout")
+        compile_kernel("guard")
+    judged = fxfit_report("kernels", output, "--device-memory", "1KiB")["kernels"]
+    reasons = {"plan": "unsupported_plan", "argument": "unbounded", "guard": "over_budget"}
+    assert sorted((kernel["name"], kernel["reason"]) for kernel in judged) == sorted(reasons.items())
+    assert "in_ptr0 has no layout" in json.dumps(judged)

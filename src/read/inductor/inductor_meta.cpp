@@ -155,6 +155,8 @@ class PlanReader {
   }
 
   void read_arguments(const Literal& meta) {
+    // fxfit-capture adds this to a kernel that torch_npu gave up on before it had described the arguments.
+    if (const Literal* reason = meta.find("fxfit_disabled_because")) fail("{}", printable(reason->text));
     NameSet mutated;
     for (const Literal& name : optional_list(meta, "mutated_arg_names")) mutated.insert(as_name(name));
     for (const Literal& spec : optional_list(meta, "ordered_arg_specs")) {
