@@ -14,8 +14,11 @@ namespace fxfit {
 struct SymbolValues {
   IdVector<SymbolId, std::optional<int64_t>> values;
   IdVector<SymbolId, bool> is_traced;  // Its value is the traced example's, so hints that depend on it hold.
+  // It depends on data, so its value is only its upper bound, or absent. May be left empty.
+  IdVector<SymbolId, bool> is_bound = {};
 };
 
+// A tensor's type at given symbol values.
 struct BoundTensor {
   DType dtype;
   std::vector<int64_t> sizes;
@@ -27,7 +30,8 @@ struct BoundTensor {
   [[nodiscard]] Bytes dense_bytes() const { return dtype.bytes_for(elements); }
 };
 
-// Every expression of a graph at given symbol values. Throws Overflow past 63 bits.
+// Every expression of a graph at given symbol values. One that depends on data is at its own largest: `1024 - u0` where
+// u0 is least. Throws Overflow past 63 bits.
 IdVector<ExprId, std::optional<int64_t>> evaluate_expressions(const Expressions& expressions,
                                                               const SymbolValues& symbols);
 

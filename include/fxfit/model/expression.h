@@ -18,7 +18,8 @@ enum class ExprOp : uint8_t {
   kInteger, kReal, kSymbol,
   kAdd, kMul, kMin, kMax, kAnd, kOr,  // Any number of operands.
   kPow, kFloorDiv, kCeilDiv, kTrueDiv, kMod, kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual,  // Two.
-  kFloor, kCeil, kTrunc, kRound, kAbs, kNot, kIdentity,  // One.
+  kBitAnd, kBitOr, kBitXor,  // Two.
+  kFloor, kCeil, kTrunc, kRound, kAbs, kLog2, kNot, kIdentity,  // One.
   kWhere,   // Condition, then, else.
   kOpaque,  // A function that is not known here, or with no operands a size that the file does not give.
 };
@@ -34,12 +35,15 @@ struct Expr {
   std::optional<int64_t> hint = {};  // Its value in the traced example.
 };
 
+// A size that varies, with the range that the file gives it.
 struct Symbol {
   std::string name;
   std::optional<int64_t> min = {};
   std::optional<int64_t> max = {};
+  bool is_only_a_stride = false;  // An input has it as a stride, and none as a size.
 };
 
+// All the symbolic sizes of a graph.
 struct Expressions {
   IdVector<ExprId, Expr> nodes;
   std::vector<ExprId> operands;

@@ -1,100 +1,113 @@
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
+#include "analysis/sizes/number.h"
 #include "fxfit/analysis/bound_sizes.h"
 
 namespace fxfit {
 namespace {
 
-// Sizes are integers, but interpolation and the like reach them through floats.
-struct Number {
-  std::optional<int64_t> integer;
-  double real;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-  static Number of_integer(int64_t value) { return {value, static_cast<double>(value)}; }
-  static Number of_condition(bool holds) { return of_integer(holds ? 1 : 0); }
-  static Number of_real(double value) {
-    constexpr double kLargestExact = 0x1p53;
-    const bool whole = std::abs(value) <= kLargestExact && value == std::floor(value);
-    return {whole ? std::optional(static_cast<int64_t>(value)) : std::nullopt, value};
-  }
+// The values that an expression can take, whatever the data. Mostly it is one point.
+struct Interval {
+  Number low;
+  Number high;
+
+  static Interval at(Number point) { return {point, point}; }
+  [[nodiscard]] bool is_point() const { return !(low < high); }
 };
 
-using Result = std::optional<Number>;
+using Result = std::optional<Interval>;
 
-bool less(Number a, Number b) { return a.integer && b.integer ? *a.integer < *b.integer : a.real < b.real; }
-
-int64_t checked_pow(int64_t base, int64_t exponent) {
-  if (base >= -1 && base <= 1 && exponent > 0) return exponent % 2 == 0 ? base * base : base;
-  int64_t power = 1;
-  for (int64_t done = 0; done < exponent; ++done) power = checked_mul(power, base);
-  return power;
+void include(Result& interval, std::optional<Number> value) {
+  if (!value || std::isnan(value->real)) return;
+  interval =
+      interval ? Interval{std::min(interval->low, *value), std::max(interval->high, *value)} : Interval::at(*value);
 }
 
-Result integer_arithmetic(ExprOp op, int64_t a, int64_t b) {
-  switch (op) {
-    case ExprOp::kAdd: return Number::of_integer(checked_add(a, b));
-    case ExprOp::kMul: return Number::of_integer(checked_mul(a, b));
-    case ExprOp::kPow: return b >= 0 ? Result(Number::of_integer(checked_pow(a, b))) : std::nullopt;
-    case ExprOp::kFloorDiv: return Number::of_integer(floor_div(a, b));
-    case ExprOp::kCeilDiv: return Number::of_integer(ceil_div(a, b));
-    case ExprOp::kMod: return Number::of_integer(checked_sub(a, checked_mul(floor_div(a, b), b)));
-    default: return std::nullopt;
+// Between these points each operation only rises or only falls, apart from those that combine() names.
+absl::InlinedVector<Number, 5> turning_points(Interval interval) {
+  if (interval.is_point()) return {interval.low};
+  absl::InlinedVector<Number, 5> points{interval.low, interval.high};
+  for (const int64_t turn : {-1, 0, 1}) {
+    const Number point = Number::of_integer(turn);
+    if (interval.low < point && point < interval.high) points.push_back(point);
   }
+  return points;
 }
 
-Result binary(ExprOp op, Number a, Number b) {
-  const bool divides =
-      op == ExprOp::kFloorDiv || op == ExprOp::kCeilDiv || op == ExprOp::kTrueDiv || op == ExprOp::kMod;
-  if (divides && b.real == 0) return std::nullopt;
-  if (a.integer && b.integer) {
-    if (Result exact = integer_arithmetic(op, *a.integer, *b.integer)) return exact;
-  }
-  switch (op) {
-    case ExprOp::kAdd: return Number::of_real(a.real + b.real);
-    case ExprOp::kMul: return Number::of_real(a.real * b.real);
-    case ExprOp::kPow: return Number::of_real(std::pow(a.real, b.real));
-    case ExprOp::kFloorDiv: return Number::of_real(std::floor(a.real / b.real));
-    case ExprOp::kCeilDiv: return Number::of_real(std::ceil(a.real / b.real));
-    case ExprOp::kTrueDiv: return Number::of_real(a.real / b.real);
-    case ExprOp::kMod: return Number::of_real(a.real - std::floor(a.real / b.real) * b.real);
-    case ExprOp::kMin: return less(b, a) ? b : a;
-    case ExprOp::kMax: return less(a, b) ? b : a;
-    case ExprOp::kAnd: return Number::of_condition(a.real != 0 && b.real != 0);
-    case ExprOp::kOr: return Number::of_condition(a.real != 0 || b.real != 0);
-    case ExprOp::kEqual: return Number::of_condition(!less(a, b) && !less(b, a));
-    case ExprOp::kNotEqual: return Number::of_condition(less(a, b) || less(b, a));
-    case ExprOp::kLess: return Number::of_condition(less(a, b));
-    case ExprOp::kLessEqual: return Number::of_condition(!less(b, a));
-    case ExprOp::kGreater: return Number::of_condition(less(b, a));
-    case ExprOp::kGreaterEqual: return Number::of_condition(!less(a, b));
-    default: return std::nullopt;
-  }
+Result combine(ExprOp op, Interval a) {
+  Result result;
+  for (Number point : turning_points(a)) include(result, compute(op, point));
+  return result;
 }
 
-Result unary(ExprOp op, Number a) {
-  switch (op) {
-    case ExprOp::kFloor: return a.integer ? a : Number::of_real(std::floor(a.real));
-    case ExprOp::kCeil: return a.integer ? a : Number::of_real(std::ceil(a.real));
-    case ExprOp::kTrunc: return a.integer ? a : Number::of_real(std::trunc(a.real));
-    case ExprOp::kRound: return a.integer ? a : Number::of_real(std::nearbyint(a.real));  // Ties to even, as Python.
-    case ExprOp::kAbs: return a.real < 0 ? binary(ExprOp::kMul, a, Number::of_integer(-1)) : a;
-    case ExprOp::kNot: return Number::of_condition(a.real == 0);
-    case ExprOp::kIdentity: return a;
-    default: return std::nullopt;
+Result from_zero_to(std::optional<Number> high) {
+  return high ? Result(Interval{Number::of_integer(0), *high}) : std::nullopt;
+}
+
+Result combine(ExprOp op, Interval a, Interval b) {
+  if (!a.is_point() || !b.is_point()) {
+    const bool a_is_natural = a.low.real >= 0;
+    const bool b_is_natural = b.low.real >= 0;
+    switch (op) {
+      case ExprOp::kEqual:
+      case ExprOp::kNotEqual: return from_zero_to(Number::of_integer(1));
+      case ExprOp::kMod: {
+        if (!b_is_natural) return std::nullopt;
+        const Number largest = *compute(ExprOp::kAdd, b.high, Number::of_integer(-1));
+        return from_zero_to(a_is_natural ? std::min(a.high, largest) : largest);
+      }
+      case ExprOp::kBitAnd:
+        if (a_is_natural && b_is_natural) return from_zero_to(std::min(a.high, b.high));
+        return a_is_natural || b_is_natural ? from_zero_to(a_is_natural ? a.high : b.high) : std::nullopt;
+      case ExprOp::kBitOr:
+      case ExprOp::kBitXor:
+        return a_is_natural && b_is_natural ? from_zero_to(compute(ExprOp::kAdd, a.high, b.high)) : std::nullopt;
+      case ExprOp::kPow:
+        if (!a_is_natural && !b.is_point()) return std::nullopt;
+        break;
+      default: break;
+    }
   }
+  Result result;
+  for (Number left : turning_points(a)) {
+    for (Number right : turning_points(b)) include(result, compute(op, left, right));
+  }
+  return result;
+}
+
+Result choose(Interval condition, Result then, Result otherwise) {
+  if (condition.is_point()) return condition.low.real != 0 ? then : otherwise;
+  if (!then || !otherwise) return std::nullopt;
+  return Interval{std::min(then->low, otherwise->low), std::max(then->high, otherwise->high)};
 }
 
 Result apply(ExprOp op, std::span<const ExprId> operands, const IdVector<ExprId, Result>& results) {
-  if (!results[operands[0]]) return std::nullopt;
   Result result = results[operands[0]];
-  if (op == ExprOp::kWhere) return operands.size() == 3 ? results[operands[result->real != 0 ? 1 : 2]] : std::nullopt;
-  if (operands.size() == 1) return op <= ExprOp::kOr ? result : unary(op, *result);
+  if (!result) return std::nullopt;
+  if (op == ExprOp::kWhere) {
+    return operands.size() == 3 ? choose(*result, results[operands[1]], results[operands[2]]) : std::nullopt;
+  }
+  if (operands.size() == 1) return op <= ExprOp::kOr ? result : combine(op, *result);
   for (ExprId operand : operands.subspan(1)) {
     if (!result || !results[operand]) return std::nullopt;
-    result = binary(op, *result, *results[operand]);
+    result = combine(op, *result, *results[operand]);
   }
   return result;
+}
+
+Result range_of(SymbolId id, const Symbol& symbol, const SymbolValues& symbols) {
+  const std::optional<int64_t> value = symbols.values[id];
+  if (id.index >= symbols.is_bound.size() || !symbols.is_bound[id] || (!symbol.min && !symbol.max)) {
+    return value ? Result(Interval::at(Number::of_integer(*value))) : std::nullopt;
+  }
+  return Interval{symbol.min ? Number::of_integer(*symbol.min) : Number::of_real(-kInfinity),
+                  value ? Number::of_integer(*value) : Number::of_real(kInfinity)};
 }
 
 }  // namespace
@@ -110,20 +123,20 @@ IdVector<ExprId, std::optional<int64_t>> evaluate_expressions(const Expressions&
     const Expr& expr = expressions[id];
     Result& result = results[id];
     if (expr.op == ExprOp::kInteger) {
-      result = Number::of_integer(expr.integer);
+      result = Interval::at(Number::of_integer(expr.integer));
     } else if (expr.op == ExprOp::kReal) {
-      result = Number::of_real(expr.real);
+      result = Interval::at(Number::of_real(expr.real));
     } else if (expr.op == ExprOp::kSymbol) {
       is_traced[id] = symbols.is_traced[expr.symbol];
-      if (symbols.values[expr.symbol]) result = Number::of_integer(*symbols.values[expr.symbol]);
+      result = range_of(expr.symbol, expressions.symbols[expr.symbol], symbols);
     } else if (expr.operands.empty()) {
       is_traced[id] = all_traced;  // It could not be read, so it may depend on any symbol.
     } else {
       for (ExprId operand : expressions.operands_of(id)) is_traced[id] = is_traced[id] && is_traced[operand];
       result = apply(expr.op, expressions.operands_of(id), results);
     }
-    if (!result && is_traced[id] && expr.hint) result = Number::of_integer(*expr.hint);
-    if (result) integers[id] = result->integer;
+    if (!result && is_traced[id] && expr.hint) result = Interval::at(Number::of_integer(*expr.hint));
+    if (result) integers[id] = result->high.integer;
   }
   return integers;
 }

@@ -48,6 +48,7 @@ class Binder {
       }
       if (!values_[id]) values_[id] = traced[id];
       binding_.symbols.is_traced[id] = values_[id] == traced[id];
+      binding_.symbols.is_bound.add(!values_[id]);
       if (!values_[id]) values_[id] = symbol.max;
     }
     verify(equations);
