@@ -21,7 +21,14 @@ class InputBytes {
   [[nodiscard]] PaddedText part(size_t offset, size_t count) const;
   [[nodiscard]] PaddedText text() const { return part(0, size_); }
 
+  // A file that shrinks takes mapped pages with it, and touching one raises SIGBUS. For the handler: the path of the
+  // file that this thread has mapped, or null.
+  static const char* mapped_path();
+  // Throws Error if the file has shrunk since it was opened. Its last page then ends in zeros, and raises nothing.
+  void check_not_shrunk() const;
+
  private:
+  // Closes a file.
   struct Descriptor {
     int number = -1;
 
@@ -31,6 +38,7 @@ class InputBytes {
     ~Descriptor();
   };
 
+  // Owns mapped pages.
   struct Mapping {
     char* data = nullptr;
     size_t bytes = 0;
@@ -47,6 +55,7 @@ class InputBytes {
   void read_stream();
   void map_part(size_t offset, size_t count) const;
 
+  std::string path_;
   Descriptor file_;
   size_t size_ = 0;
   mutable Mapping mapping_;

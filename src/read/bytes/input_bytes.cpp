@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/limits.h"
@@ -17,6 +18,8 @@ namespace fxfit {
 namespace {
 
 constexpr size_t kChunk = size_t{1} << 20;
+
+thread_local const char* path_of_mapped_file = nullptr;
 
 [[noreturn]] void fail_to(std::string_view action) {
   fail("cannot {} it: {}", action, std::generic_category().message(errno));
@@ -38,10 +41,12 @@ void InputBytes::Mapping::resize(size_t new_bytes, int protection) {
 }
 
 void InputBytes::Mapping::release() {
-  if (data != nullptr) munmap(std::exchange(data, nullptr), std::exchange(bytes, 0));
+  if (data == nullptr) return;
+  munmap(std::exchange(data, nullptr), std::exchange(bytes, 0));
+  path_of_mapped_file = nullptr;
 }
 
-InputBytes::InputBytes(const std::string& path) {
+InputBytes::InputBytes(const std::string& path) : path_(path) {
   file_.number = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file_.number < 0) fail_to("open");
   struct stat status {};
@@ -75,6 +80,16 @@ void InputBytes::map_part(size_t offset, size_t count) const {
   }
   held_ = {mapping_.data, length};
   held_offset_ = start;
+  path_of_mapped_file = path_.c_str();
+}
+
+const char* InputBytes::mapped_path() { return path_of_mapped_file; }
+
+void InputBytes::check_not_shrunk() const {
+  struct stat status {};
+  if (fstat(file_.number, &status) == 0 && S_ISREG(status.st_mode) && std::cmp_less(status.st_size, size_)) {
+    fail("it shrank while it was read; check it again once it is written");
+  }
 }
 
 void InputBytes::read_stream() {

@@ -1,44 +1,46 @@
 #pragma once
 
-#include <zip.h>
-
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "fxfit/read/input_bytes.h"
+#include "read/bytes/zip_source.h"
 
 namespace fxfit {
 
-// A zip file, whose input must outlive it. Throws Error if it is broken.
+// The entries of a zip file, by name. The input must outlive it. Throws Error for any damage that it meets.
 class ZipArchive {
  public:
   explicit ZipArchive(const InputBytes& input);
-  ZipArchive(const ZipArchive&) = delete;
+  ZipArchive(const ZipArchive&) = delete;  // libzip points at the source.
   ZipArchive& operator=(const ZipArchive&) = delete;
   ~ZipArchive() = default;
 
   [[nodiscard]] const std::vector<std::string_view>& names() const { return names_; }
   [[nodiscard]] bool contains(const std::string& name) const;
-  [[nodiscard]] uint64_t size_of(const std::string& name) const;
+  [[nodiscard]] uint64_t size_of(const std::string& name) const;  // 0 if it is absent.
 
-  // Lasts until the next call. A stored entry is a view of the archive's own bytes, and any other is inflated.
-  PaddedText read(const std::string& name);
+  // Calls visit with an entry that has passed its checksum. A stored one is a view of the archive's own bytes. It
+  // lasts until the archive is next read. Errors, the visitor's too, get the entry's name.
+  void read(const std::string& name, const std::function<void(PaddedText)>& visit);
+  // At most `count` bytes from the start of an entry of any size, unchecked.
+  std::string read_start(const std::string& name, size_t count);
 
  private:
-  static zip_int64_t serve(void* archive, void* data, zip_uint64_t length, zip_source_cmd_t command);
-  zip_int64_t copy_out(char* data, uint64_t length);
-  [[nodiscard]] zip_stat_t status_of(const std::string& name) const;
-  PaddedText inflate(zip_file_t* entry, uint64_t size);
+  using Entry = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
 
-  const InputBytes& input_;
-  uint64_t position_ = 0;  // Where libzip reads next.
-  zip_error_t source_error_{};
+  PaddedText checked_text(const std::string& name);
+  Entry open(const std::string& name);
+  [[nodiscard]] zip_stat_t status_of(const std::string& name) const;
+  PaddedText view_stored(const Entry& entry, size_t size);
+
+  ZipSource source_;
   std::unique_ptr<zip_t, decltype(&zip_discard)> zip_{nullptr, zip_discard};
   std::vector<std::string_view> names_;
-  std::string inflated_;
+  std::string copy_;
 };
 
 }  // namespace fxfit

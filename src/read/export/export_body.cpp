@@ -14,6 +14,7 @@ constexpr int64_t kKeywordKind = 2;
 // An element of this kind is itself an Argument, or a union that is spelled like one.
 constexpr std::string_view kUnion = "as_optional_tensor";
 
+// A kind of argument that is a list, and the kind of its elements.
 struct ListKind {
   std::string_view list;
   std::string_view element;
@@ -162,7 +163,7 @@ void ExportBodyReader::read_argument_of_kind(std::string_view kind, json::Value&
   const auto add = [&](Argument argument) { body_.arguments.push_back(argument); };
   ExportTypes& types = context_.types;
   if (kind == "as_tensor" || kind == "as_custom_obj") return add(Argument::of_value(read_reference(value)));
-  if (kind == "as_int") return add(Argument::of_integer(json::integer(value)));
+  if (kind == "as_int") return add(read_integer(value));
   if (kind == "as_name") return add(Argument::of_value(scope_[json::string(value)]));
   if (kind == "as_scalar_type") return add(Argument::of_constant(types.read_scalar_type(value)));
   if (kind == "as_device") return add(Argument::of_constant(types.read_device(value)));
@@ -218,6 +219,12 @@ BodyId ExportBodyReader::read_nested_graph(json::Value& argument) {
   });
   if (!id) fail("a graph argument has no 'graph'");
   return id;
+}
+
+// Python's integers have no limit. One past 64 bits is never a size, so its digits are all that is kept.
+Argument ExportBodyReader::read_integer(json::Value& value) {
+  if (const std::optional<int64_t> integer = json::try_integer(value)) return Argument::of_integer(*integer);
+  return Argument::of_constant(context_.builder.intern(json::integer_text(value)));
 }
 
 ValueId ExportBodyReader::read_reference(json::Value& reference) {

@@ -42,6 +42,7 @@ class ExportBodyReader {
   void read_list(std::string_view element_kind, json::Value& list, size_t depth);
   void read_dict(json::Value& dict, size_t depth);
   BodyId read_nested_graph(json::Value& argument);
+  Argument read_integer(json::Value& value);
   ValueId read_reference(json::Value& reference);
   void read_definitions(json::Value& list, std::vector<ValueId>& values);
   OperatorId operator_for(std::string_view target);

@@ -13,14 +13,16 @@ constexpr int64_t kSchemaMajor = 8;
 // Older releases write "no bound" as a number just short of 2^63.
 constexpr int64_t kNoBound = int64_t{1} << 62;
 
+// What the signature says of one input of the graph.
 struct InputSpec {
   enum class Role : uint8_t { kUser, kWeight, kToken } role = Role::kUser;
   std::string_view weight_name;
 };
 
-// Empty if the file does not say.
+// Empty if the file does not say. The first schemas have one number for a version.
 std::optional<int64_t> read_major_version(json::Value& version) {
-  std::optional<int64_t> major;
+  std::optional<int64_t> major = json::try_integer(version);
+  if (major) return major;
   json::with_field(version, "major", [&](json::Value& number) { major = json::integer(number); });
   return major;
 }
@@ -28,10 +30,26 @@ std::optional<int64_t> read_major_version(json::Value& version) {
 void check_major_version(std::optional<int64_t> major) {
   if (!major) fail("schema_version: the program has no major version");
   if (*major == kSchemaMajor) return;
-  fail("schema_version: major version {} is not known; fxfit reads {}, which PyTorch writes since 2.6", *major,
-       kSchemaMajor);
+  const bool is_old = *major < kSchemaMajor;
+  fail("schema_version: major version {} is {}; fxfit reads {}, {}", *major, is_old ? "too old" : "not known",
+       kSchemaMajor, is_old ? "so export the model again with PyTorch 2.6 or later" : "which PyTorch writes since 2.6");
 }
 
+void mark_stride_symbols(Graph& graph) {
+  const auto mark = [&](auto dimensions_of, bool is_only_a_stride) {
+    for (ValueId input : graph.user_inputs) {
+      if (!input || !graph.values[input].type) continue;
+      for (ExprId dimension : (graph.*dimensions_of)(graph.values[input].type)) {
+        const SymbolId symbol = graph.expressions[dimension].symbol;
+        if (symbol) graph.expressions.symbols[symbol].is_only_a_stride = is_only_a_stride;
+      }
+    }
+  };
+  mark(&Graph::strides_of, true);
+  mark(&Graph::sizes_of, false);
+}
+
+// Reads the root of a program: its graph, and what describes the graph's inputs, modules and sizes.
 class ProgramReader {
  public:
   explicit ProgramReader(Graph& graph) : context_(graph), main_(context_, 0) {}
@@ -52,6 +70,7 @@ class ProgramReader {
     if (!has_graph_) fail("graph_module: the program has no 'graph'");
     Graph& graph = context_.graph;
     apply_input_specs();
+    mark_stride_symbols(graph);
     graph.main = main_.finish();
     if (in_spec_.empty() || out_spec_.empty()) {
       std::erase(graph.user_inputs, ValueId());

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "fxfit/core/units.h"
 #include "read/export/sympy.h"
 
 namespace fxfit {
@@ -64,7 +65,10 @@ TypeId ExportTypes::parse_tensor_meta(json::Object& meta) {
 ExprId ExportTypes::read_symbolic(json::Value& number) {
   ExprId id;
   json::for_each_field(number, [&](std::string_view key, json::Value& value) {
-    if (key == "as_int") id = builder_.integer(json::integer(value));
+    if (key == "as_int") {
+      const std::optional<int64_t> integer = json::try_integer(value);
+      id = integer ? builder_.integer(*integer) : builder_.real(parse_real(json::integer_text(value)));
+    }
     if (key == "as_expr") id = read_expression(value);
     if (key == "as_bool") id = builder_.integer(json::boolean(value) ? 1 : 0);
     if (key == "as_float") id = builder_.real(json::real(value));
@@ -79,7 +83,7 @@ ExprId ExportTypes::read_expression(json::Value& expression) {
   json::for_each_field(expression, [&](std::string_view key, json::Value& value) {
     if (key == "expr_str") text = json::string(value);
     if (key == "hint" && !json::is_null(value)) {
-      json::with_field(value, "as_int", [&](json::Value& traced) { hint = json::integer(traced); });
+      json::with_field(value, "as_int", [&](json::Value& traced) { hint = json::try_integer(traced); });
     }
   });
   ExprId& id = expressions_by_text_[text];

@@ -7,26 +7,34 @@
 #include "read/bytes/zip_archive.h"
 #include "read/export/export_program.h"
 #include "read/export/pt2_extras.h"
+#include "read/export/tensor_subclasses.h"
 
 namespace fxfit {
 namespace {
 
+// Where an archive keeps one program.
 struct ProgramEntry {
   std::string entry;
   std::string top;  // The folder that holds everything, with its slash, or empty.
   std::string name;
 };
 
-// "[top/]models/<name>.json", or "[top/]serialized_exported_program.json" up to PyTorch 2.6 at least.
+// "[top/]models/<name>.json", where a name may hold slashes, or "[top/]serialized_exported_program.json" up to
+// PyTorch 2.6 at least.
 std::optional<ProgramEntry> as_program(std::string_view entry) {
-  if (!entry.ends_with(".json")) return std::nullopt;
-  const std::vector<std::string_view> parts = split(entry, '/');
-  const std::string_view stem = parts.back().substr(0, parts.back().rfind('.'));
-  const bool old_layout = stem == "serialized_exported_program";
-  const size_t depth = old_layout ? 1 : 2;
-  if (parts.size() != depth && parts.size() != depth + 1) return std::nullopt;
-  if (!old_layout && parts[parts.size() - 2] != "models") return std::nullopt;
-  return ProgramEntry{std::string(entry), parts.size() > depth ? std::string(parts[0]) + "/" : "", std::string(stem)};
+  constexpr std::string_view kFolder = "models/";
+  constexpr std::string_view kExtension = ".json";
+  if (!entry.ends_with(kExtension)) return std::nullopt;
+  for (const size_t top : {entry.find('/') + 1, size_t{0}}) {
+    std::string_view name = entry.substr(top, entry.size() - top - kExtension.size());
+    if (name.starts_with(kFolder)) {
+      name.remove_prefix(kFolder.size());
+    } else if (name != "serialized_exported_program") {
+      continue;
+    }
+    return ProgramEntry{std::string(entry), std::string(entry.substr(0, top)), std::string(name)};
+  }
+  return std::nullopt;
 }
 
 [[noreturn]] void fail_without_program(const std::vector<std::string_view>& names) {
@@ -50,18 +58,9 @@ bool has_real_weights(const Graph& graph) {
   });
 }
 
-template <class Read>
-void read_entry(ZipArchive& archive, const std::string& entry, Read&& read) {
-  try {
-    read(archive.read(entry));
-  } catch (const Error& error) {
-    throw error.at(excerpt(entry));
-  }
-}
-
 Graph read_program(ZipArchive& archive, const ProgramEntry& program) {
   Graph graph;
-  read_entry(archive, program.entry, [&](PaddedText text) { graph = read_export_program(text); });
+  archive.read(program.entry, [&](PaddedText text) { graph = read_export_program(text); });
 
   const std::string weights_folder = program.top + "data/weights/";
   const std::string config = weights_folder + program.name + "_weights_config.json";
@@ -69,11 +68,12 @@ Graph read_program(ZipArchive& archive, const ProgramEntry& program) {
     const auto has_bytes = [&](std::string_view file) {
       return archive.size_of(weights_folder + std::string(file)) > 0;
     };
-    read_entry(archive, config, [&](PaddedText text) { read_weight_files(text, has_bytes, graph); });
+    archive.read(config, [&](PaddedText text) { read_weight_files(text, has_bytes, graph); });
   }
+  forget_subclass_sizes(archive, program.top, program.name, graph);
   for (const char* folder : {"extra/", "extra_files/"}) {
     const std::string extra = program.top + folder + "fxfit.json";
-    if (archive.contains(extra)) read_entry(archive, extra, [&](PaddedText text) { read_fxfit_extra(text, graph); });
+    if (archive.contains(extra)) archive.read(extra, [&](PaddedText text) { read_fxfit_extra(text, graph); });
   }
   return graph;
 }

@@ -7,8 +7,8 @@
 
 namespace fxfit {
 
-// Each program of a torch.export archive, in order of name. Reads the directory and JSON, and never a weight or a
-// pickle. Throws ForeignInput, saying what the archive holds, if it has no program.
+// Each program of a torch.export archive, in order of name. Reads the directory and JSON, and never loads a
+// weight or a pickle. Throws ForeignInput, saying what the archive holds, if it has no program.
 std::vector<Graph> read_pt2_archive(const InputBytes& input);
 
 }  // namespace fxfit

@@ -13,6 +13,7 @@
 namespace fxfit {
 namespace {
 
+// A sympy function that is one operation here.
 struct Function {
   std::string_view name;
   ExprOp op;
@@ -32,10 +33,13 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"Equality", ExprOp::kEqual}, {"Unequality", ExprOp::kNotEqual},
     {"StrictLessThan", ExprOp::kLess}, {"LessThan", ExprOp::kLessEqual},
     {"StrictGreaterThan", ExprOp::kGreater}, {"GreaterThan", ExprOp::kGreaterEqual},
+    {"BitwiseFn_bitwise_and", ExprOp::kBitAnd}, {"BitwiseFn_bitwise_or", ExprOp::kBitOr},
+    {"BitwiseFn_bitwise_xor", ExprOp::kBitXor}, {"OpaqueUnaryFn_log2", ExprOp::kLog2},
     {"And", ExprOp::kAnd}, {"Or", ExprOp::kOr}, {"Not", ExprOp::kNot}, {"Where", ExprOp::kWhere},
 });
 // clang-format on
 
+// Reads one srepr text by recursive descent.
 class SympyParser {
  public:
   SympyParser(std::string_view text, GraphBuilder& builder) : text_(text), builder_(builder) {}

@@ -39,6 +39,7 @@ void limit_unnamed_reads(const Graph& graph) {
   }
 }
 
+// Reads the weights, modules and nodes in any order, and joins them by name at the end.
 class PlainFxReader {
  public:
   explicit PlainFxReader(Graph& graph)
@@ -64,6 +65,7 @@ class PlainFxReader {
     assign_weights_to_called_modules(graph_, modules_);
     link_body(graph_, body_);
     limit_unnamed_reads(graph_);
+    graph_.missing_sizes_advice = "give each a 'value', or check an export in place of the plain FX graph";
   }
 
  private:

@@ -91,6 +91,14 @@ std::optional<int64_t> try_integer(Value& value) {
   return problem == std::errc() && end == token.data() + token.size() ? std::optional(number) : std::nullopt;
 }
 
+std::string_view integer_text(Value& value) {
+  const std::string_view token = token_of(value);
+  const std::string_view digits = token.substr(token.starts_with('-') ? 1 : 0);
+  if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos)
+    fail("expected a whole number");
+  return token;
+}
+
 void Document::load(PaddedText text, size_t first_line) {
   text_ = text.view();
   first_line_ = first_line;

@@ -83,6 +83,9 @@ double real(Value& value);
 // Empty for a number that has a fraction or an exponent or does not fit, and for any other value, which stays unread.
 std::optional<int64_t> try_integer(Value& value);
 
+// The digits of a whole number of any size.
+std::string_view integer_text(Value& value);
+
 inline Object object(Value& value) { return take(value.get_object(), "an object"); }
 
 // Calls visit(std::string_view key, Value&) for each member.

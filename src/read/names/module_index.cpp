@@ -1,5 +1,7 @@
 #include "read/names/module_index.h"
 
+#include <algorithm>
+
 #include "fxfit/core/limits.h"
 #include "fxfit/core/text.h"
 
@@ -9,15 +11,37 @@ namespace {
 // Export gives this stack to the size and assert nodes that it inserts.
 constexpr std::string_view kInsertedNodeStack = "_empty_nn_module_stack_from_metadata_hook";
 
-// A key or a path can hold commas inside brackets: "layers[slice(None, 2, None)]".
-size_t first_comma_outside_brackets(std::string_view text) {
-  int depth = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '(' || text[at] == '[') ++depth;
-    if (text[at] == ')' || text[at] == ']') --depth;
-    if (text[at] == ',' && depth == 0) return at;
+// Entries are "key,path,class", joined by ';' with nothing escaped. A ';' that comes before an entry's second comma
+// is part of a module's name.
+size_t start_of_last_entry(std::string_view stack) {
+  size_t start = 0;
+  size_t commas = 0;
+  for (size_t at = 0; at < stack.size(); ++at) {
+    if (stack[at] == ',') ++commas;
+    if (stack[at] != ';' || commas < 2) continue;
+    start = at + 1;
+    commas = 0;
   }
-  return text.find(',');
+  return start;
+}
+
+// Of "key,path", either of which may hold commas: "layers[slice(None, 2, None)]". A key mostly ends in the path,
+// or in the path and "@n".
+std::string_view path_after_key(std::string_view both) {
+  const size_t first = both.find(',');
+  size_t middle = first;
+  for (auto left = std::ranges::count(both, ',') / 2; left > 0; --left) middle = both.find(',', middle + 1);
+  const std::string_view key = both.substr(0, middle);
+  const std::string_view path = both.substr(middle + 1);
+  if (middle == first || key.ends_with(path) || key.substr(0, key.rfind('@')).ends_with(path)) return path;
+  // Otherwise, a comma inside brackets belongs to the key.
+  int depth = 0;
+  for (size_t at = 0; at < both.size(); ++at) {
+    if (both[at] == '(' || both[at] == '[') ++depth;
+    if (both[at] == ')' || both[at] == ']') --depth;
+    if (both[at] == ',' && depth == 0) return both.substr(at + 1);
+  }
+  return both.substr(first + 1);
 }
 
 }  // namespace
@@ -41,13 +65,16 @@ CallId ModuleIndex::call_in(std::string_view stack, size_t depth) {
   if (const auto found = calls_.find(stack); found != calls_.end()) return found->second;
   if (depth > limits::kNesting) fail("modules are nested more than {} deep", limits::kNesting);
 
-  const size_t separator = stack.rfind(';');
-  const CallId parent = separator == std::string_view::npos ? CallId() : call_in(stack.substr(0, separator), depth + 1);
-  const std::string_view entry = stack.substr(separator + 1);
-  const size_t key_end = first_comma_outside_brackets(entry);
+  // Mostly the text before the last ';' is a stack that has been met, which saves a scan of it.
+  size_t start = stack.rfind(';') + 1;
+  const auto outer = start == 0 ? calls_.end() : calls_.find(stack.substr(0, start - 1));
+  if (outer == calls_.end()) start = start_of_last_entry(stack);
+  const CallId parent =
+      outer != calls_.end() ? outer->second : call_in(stack.substr(0, std::max<size_t>(start, 1) - 1), depth + 1);
+  const std::string_view entry = stack.substr(start);
   const size_t path_end = entry.rfind(',');
-  if (key_end == path_end) fail("the module stack entry '{}' is not key,path,class", excerpt(entry));
-  const std::string_view path = entry.substr(key_end + 1, path_end - key_end - 1);
+  if (entry.find(',') == path_end) fail("the module stack entry '{}' is not key,path,class", excerpt(entry));
+  const std::string_view path = path_after_key(entry.substr(0, path_end));
   const std::string_view class_name = entry.substr(path_end + 1);
 
   Graph& graph = builder_.graph();

@@ -68,6 +68,24 @@ TEST(Export, APathMayHoldCommasInBrackets) {
   EXPECT_EQ(graph.strings[graph.classes_of(graph.calls[CallId(0)].module)[0]], "Block");
 }
 
+TEST(Export, AModulesNameMayHoldTheStacksSeparators) {
+  for (const std::string name : {"a;b", "a,b", ";", "a;b,c"}) {
+    const std::string outer = fmt::format("L__self__{0},{0},pkg.Block", name);
+    const Graph graph = read(program(in_module("y", fmt::format("{0};L__self__{1}.up,{1}.up,nn.Linear", outer, name))));
+    ASSERT_EQ(graph.calls.size(), 2) << name;
+    EXPECT_EQ(graph.path_of(CallId(0)), name);
+    EXPECT_EQ(graph.path_of(CallId(1)), name + ".up");
+  }
+}
+
+TEST(Export, AnIntegerPast64BitsKeepsItsDigits) {
+  for (const std::string digits : {"9223372036854775808", "-340282366920938463463374607431768211456"}) {
+    const Graph graph = read(program(node("y", R"({"as_int": )" + digits + "}")));
+    EXPECT_EQ(graph.strings[graph.main.arguments[0].text()], digits);
+  }
+  EXPECT_THAT(error(program(node("y", R"({"as_int": 1.5})"))), HasSubstr("expected a whole number"));
+}
+
 TEST(Export, ARepeatedCallIsAnotherCallOfOneModule) {
   const Graph graph =
       read(program(in_module("x", "k,a,B") + "," + in_module("y", "k,a,B") + "," + in_module("z", "k@1,a,B")));
@@ -84,6 +102,11 @@ TEST(Export, NullAndNearlyInfiniteBoundsAreNoBounds) {
 TEST(Export, AnUnknownMajorVersionIsTheCauseOfAnythingElse) {
   EXPECT_THAT(error(program("", "9")), HasSubstr("major version 9 is not known"));
   EXPECT_THAT(error(program(node("y", R"({"as_new_thing": 1})"), "9")), HasSubstr("major version 9 is not known"));
+}
+
+TEST(Export, AnOldSchemaIsCalledOld) {
+  EXPECT_THAT(error(program(node("y", R"({"as_old_thing": 1})"), "5")), HasSubstr("major version 5 is too old"));
+  EXPECT_THAT(error(R"({"graph_module": {"graph": []}, "schema_version": 2})"), HasSubstr("version 2 is too old"));
 }
 
 TEST(Export, AnUnknownArgumentKindIsRefusedSinceItMayHideTensors) {

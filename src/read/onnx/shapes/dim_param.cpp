@@ -11,6 +11,7 @@
 namespace fxfit::onnx_reader {
 namespace {
 
+// A function that a dim_param may call.
 struct Function {
   std::string_view name;
   ExprOp op;
@@ -35,9 +36,17 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"TruncToInt", ExprOp::kTrunc, 1},
     {"ToFloat", ExprOp::kIdentity, 1},
     {"Abs", ExprOp::kAbs, 1},
+    {"BitwiseFn_bitwise_and", ExprOp::kBitAnd, 2},
+    {"BitwiseFn_bitwise_or", ExprOp::kBitOr, 2},
+    {"BitwiseFn_bitwise_xor", ExprOp::kBitXor, 2},
 });
 
 bool is_word_character(char c) { return absl::ascii_isalnum(static_cast<unsigned char>(c)) || c == '_' || c == '.'; }
+
+// "batch-size" is one name, since sympy prints a difference with spaces.
+bool is_hyphenated_name(std::string_view text) {
+  return !text.starts_with('-') && std::ranges::all_of(text, [](char c) { return c == '-' || is_word_character(c); });
+}
 
 }  // namespace
 
@@ -145,7 +154,7 @@ ExprId Sizes::parse(std::string_view text, bool may_add_symbols) {
   if (text.size() > limits::kExpressionBytes) fail("a dim_param is over {} bytes long", limits::kExpressionBytes);
   // A first pass adds no symbol, so that "batch size" does not leave "batch" behind.
   std::optional<ExprId> size = Parser(*this, text, false).parse();
-  if (!size) return symbol(text, may_add_symbols);
+  if (!size || (!*size && is_hyphenated_name(text))) return symbol(text, may_add_symbols);
   if (!*size && may_add_symbols) size = Parser(*this, text, true).parse();
   if (!size || !*size || integer(*size).value_or(0) < 0) return {};
   return parsed_[std::string(text)] = *size;

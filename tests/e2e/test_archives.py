@@ -1,0 +1,29 @@
+"""Archives with odd names, and damaged ones."""
+
+import zipfile
+
+import pytest
+from test_inputs import EXPORT, program_of, write_zip
+
+
+@pytest.mark.parametrize("top", ["", "top/", "models/"])
+def test_a_programs_name_may_hold_slashes(fxfit, root, tmp_path, top):
+    entries = {f"{top}models/{name}.json": program_of(root / EXPORT) for name in ("llm/prefill", "decode")}
+    graphs = fxfit.json("check", write_zip(tmp_path / "a.pt2", entries))["graphs"]
+    assert [graph["program"] for graph in graphs] == ["decode", "llm/prefill"]
+
+
+@pytest.mark.parametrize("entry", ["top/models/model.json", "top/extra/fxfit.json"])
+def test_a_changed_digit_in_a_stored_entry_is_noticed(fxfit, root, tmp_path, entry):
+    entries = {"top/models/model.json": program_of(root / EXPORT), "top/extra/fxfit.json": b'{"note": 8}'}
+    archive = write_zip(tmp_path / "a.pt2", entries)
+    archive.write_bytes(archive.read_bytes().replace(entries[entry], entries[entry].replace(b": 8", b": 1", 1)))
+    assert f"{entry}: its checksum is wrong" in fxfit.error("check", archive)
+
+
+def test_a_wrong_checksum_of_a_deflated_entry_is_noticed(fxfit, root, tmp_path):
+    archive = write_zip(tmp_path / "a.pt2", {"models/m.json": program_of(root / EXPORT)}, zipfile.ZIP_DEFLATED)
+    with zipfile.ZipFile(archive) as opened:
+        checksum = opened.infolist()[0].CRC
+    archive.write_bytes(archive.read_bytes().replace(checksum.to_bytes(4, "little"), b"sums"))
+    assert "models/m.json: it is damaged" in fxfit.error("check", archive)
