@@ -1,17 +1,19 @@
-"""Builds a transformers model on the meta device, traces it, and describes its modules."""
+"""Builds a transformers model on the meta device, and describes its modules."""
 
-import warnings
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
+from unittest import mock
 
 import torch
 import transformers
 from torch import nn
+from transformers import masking_utils
 
 from fxfit._modules import class_names
 
 EXTRA_VERSION = 1
-DEFAULT_SEQUENCE = 2048
 
 
 def automatic_class(config: Any) -> Any:
@@ -29,8 +31,6 @@ def automatic_class(config: Any) -> Any:
 
 def build_model(config: Any, dtype: str | None, trust_remote_code: bool) -> nn.Module:
     resolved_dtype = dtype or config.dtype or config.get_text_config().dtype or "float32"
-    if getattr(config, "quantization_config", None):
-        warnings.warn(f"quantization_config is ignored: weights are exported as {resolved_dtype}", stacklevel=1)
     architecture = getattr(transformers, config.architectures[0], None) if config.architectures else None
     model: nn.Module
     with torch.device("meta"):
@@ -59,21 +59,19 @@ def freeze_rotary_frequencies(module: Any) -> None:
         module.rope_type = dict.fromkeys(rope_type, "default")
 
 
-def trace(model: Any, batch: int, sequence: int | None, static: bool) -> torch.export.ExportedProgram:
-    if model.main_input_name != "input_ids":
-        raise ValueError(f"{type(model).__name__} takes {model.main_input_name}, and only text models are supported")
-    sequence = sequence or default_sequence(model.config.get_text_config())
-    names = ["input_ids", "decoder_input_ids"] if model.config.is_encoder_decoder else ["input_ids"]
-    inputs = {name: torch.zeros(batch, sequence, dtype=torch.int64, device="meta") for name in names}
-    dynamic_shapes = None if static else dict.fromkeys(names, (torch.export.Dim.DYNAMIC, torch.export.Dim.DYNAMIC))
-    # Gradient mode stays on: switching it off around the model would move its layers into a nested graph.
-    with torch.enable_grad():
-        return torch.export.export(model, (), inputs, dynamic_shapes=dynamic_shapes, strict=False)
+@contextmanager
+def masks_by_broadcasting() -> Iterator[None]:
+    """transformers builds some masks under vmap, which cannot be saved. Broadcasting gives the same sizes."""
 
+    def broadcast(mask_function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
+        return lambda *ranges: mask_function(*masking_utils._non_vmap_expansion_sdpa(*ranges)).expand(
+            *(positions.shape[0] for positions in ranges)
+        )
 
-def default_sequence(config: Any) -> int:
-    positions = getattr(config, "max_position_embeddings", None)
-    return positions if isinstance(positions, int) and 1 < positions < DEFAULT_SEQUENCE else DEFAULT_SEQUENCE
+    with mock.patch.multiple(
+        masking_utils, create=True, _vmap_expansion_sdpa=broadcast, TransformGetItemToIndex=nullcontext
+    ):
+        yield
 
 
 def attention_window(module: Any) -> int | None:
@@ -109,3 +107,14 @@ def describe(model: nn.Module) -> dict[str, object]:
         "tied_weights": tied_weights(model),
         "no_split_classes": sorted(getattr(model, "_no_split_modules", None) or []),
     }
+
+
+def describe_quantization(model: Any) -> dict[str, object]:
+    """For a checkpoint that is already quantized: the weights that it may pack, whose size its kernels decide."""
+    settings = getattr(model.config, "quantization_config", None)
+    settings = settings or getattr(model.config.get_text_config(), "quantization_config", None)
+    if not settings:
+        return {}
+    tables = {id(module.weight) for module in model.modules() if isinstance(module, nn.Embedding)}
+    weights = [name for name, weight in model.named_parameters() if weight.dim() > 1 and id(weight) not in tables]
+    return {"quantized_weights": weights}

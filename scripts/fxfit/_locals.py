@@ -28,11 +28,11 @@ class Lifetime:
 
 
 def model_frames(frame: FrameType | None) -> list[FrameType]:
-    """The running frames within the call of the model, but not the tracer's own."""
+    """The running frames within the call of the model, but not the tracer's own or ours."""
     frames, within_model = [], 0
     while frame is not None:
         module = frame.f_globals.get("__name__", "")
-        if not module.startswith("torch.") or module.startswith("torch.nn."):
+        if not module.startswith(("torch.", "fxfit.")) or module.startswith("torch.nn."):
             frames.append(frame)
         if module == "torch.nn.modules.module":
             within_model = len(frames)

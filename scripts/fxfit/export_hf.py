@@ -2,7 +2,8 @@
 """Exports a Hugging Face model to a .pt2 file for fxfit, from its config alone. No weights are read or downloaded."""
 
 import argparse
-import json
+import atexit
+import gc
 import os
 import re
 import sys
@@ -39,26 +40,34 @@ def export_model(
     The keywords are the options of fxfit-export. `progress` is called with the name of each stage as it starts.
     """
     smallest = 1 if static else 2
-    if any(size is not None and size < smallest for size in (batch, sequence)):
+    if (sequence is not None and sequence < smallest) or (
+        batch is not None and batch < (1 if images or image_size else smallest)
+    ):
         raise ValueError(f"batch and sequence must be at least {smallest}; fxfit's --shape sets other sizes later")
-    if images or image_size:
-        raise ValueError("only text models are supported")
+    if images is not None and images < 0:
+        raise ValueError("the number of images cannot be negative")
     for written in filter(None, (output, stamp)):
         refuse_overwriting(Path(model, "config.json") if Path(model).is_dir() else model, written)
 
     with staged(output) as draft:
         progress("loading PyTorch and transformers")
-        from fxfit import _archive, _configs, _hugging_face, _locals  # These take seconds, and may be missing.
+        # These take seconds, and may be missing. Without PyTorch, transformers would load and only complain.
+        import torch  # noqa: F401
+
+        from fxfit import _configs, _hugging_face, _inputs, _tracing
 
         progress("building the model")
         config, config_files = _configs.load(os.fspath(model), trust_remote_code)
         module = _hugging_face.build_model(config, dtype, trust_remote_code)
-        extra = _hugging_face.describe(module)
+        inputs = _inputs.make_inputs(module, _inputs.Sizes(batch, sequence, images, image_size))
+        if static:
+            inputs.dynamic.clear()
+        description = _hugging_face.describe(module)
+        if not dtype:  # With one, the user means the model after it is dequantized.
+            description |= _hugging_face.describe_quantization(module)
         progress("tracing the model")
-        with _locals.recording():
-            program = _hugging_face.trace(module, batch or 2, sequence, static)
-        extra["held_until"] = _locals.held_until(program)
-        _archive.save_without_stack_traces(program, draft, {"fxfit.json": json.dumps(extra, separators=(",", ":"))})
+        with _hugging_face.masks_by_broadcasting():
+            _tracing.write_export(module, inputs, description, draft, short=short)
         if stamp:
             _write_stamp(stamp, config_files)
 
@@ -95,7 +104,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--sequence", type=int, metavar="N", help="the length to trace with (default: 2048, or the model's limit)")
     add("--images", type=int, metavar="N", help="the images in each sample, for a model that takes text and images")
     add("--image-size", type=_image_size, metavar="HxW", help="in pixels, after resizing (default: the config's)")
-    add("--dtype", choices=["bfloat16", "float16", "float32"], help="default: the config's, else float32")
+    add("--dtype", choices=["bfloat16", "float16", "float32"], help="default: the config's; dequantizes a model")
     add("--static", action="store_true", help="fix both sizes, for a model that cannot be traced with dynamic ones")
     add("--short", action="store_true", help="trace each distinct layer once: quicker, but only fxfit can read it")
     add("--trust-remote-code", action="store_true", help="run the Python code that comes with the model")
@@ -113,6 +122,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
     if options.pop("progress"):
         options["progress"] = _say
+    if arguments is None:  # The process is ours. Its millions of objects nearly all stay, so searching them is wasted.
+        gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
     try:
         export_model(**options)
     except ModuleNotFoundError as error:

@@ -1,9 +1,11 @@
 import json
 import zipfile
+from unittest import mock
 
 import pytest
 import torch
 from fxfit.export_hf import export_model, main
+from huggingface_hub import errors
 
 SMALL = {
     "vocab_size": 128,
@@ -108,9 +110,13 @@ def test_rotary_scaling_that_branches_on_data_is_traced(tmp_path):
     assert archive.sizes("input_ids") == [[2], [2048]]
 
 
-def test_quantized_config_warns(tmp_path):
-    with pytest.warns(UserWarning, match="quantization_config is ignored: weights are exported as float32"):
-        export(tmp_path, GPT2 | {"quantization_config": {"quant_method": "gptq", "bits": 4}})
+@pytest.mark.parametrize("dtype", [None, "bfloat16"])
+def test_quantized_checkpoint_is_unknown_until_a_dtype_dequantizes_it(tmp_path, fxfit_report, dtype):
+    config = GPT2 | {"quantization_config": {"quant_method": "gptq", "bits": 4}}
+    archive = export(tmp_path, config, dtype=dtype, static=True)
+    graph = fxfit_report("check", archive.path, "--device", "h100")["graphs"][0]
+    assert (graph["weight_bytes"] is None) == (dtype is None)
+    assert any("already quantized" in reason for reason in graph["unknowns"]) == (dtype is None)
 
 
 def test_command_takes_a_folder_as_people_save_it(tmp_path):
@@ -124,15 +130,39 @@ def test_command_takes_a_folder_as_people_save_it(tmp_path):
         assert {weight.dtype for weight in torch.export.load(file).parameters()} == {torch.float16}
 
 
-def test_command_finds_a_name_in_the_local_cache(tmp_path, run_script):
+def test_command_finds_a_name_in_the_local_cache_and_lists_what_the_result_depends_on(tmp_path, run_script):
     repository, commit = tmp_path / "models--example--small", "0" * 40
-    (repository / "snapshots" / commit).mkdir(parents=True)
-    (repository / "snapshots" / commit / "config.json").write_text(json.dumps(GPT2))
+    config = repository / "snapshots" / commit / "config.json"
+    config.parent.mkdir(parents=True)
+    config.write_text(json.dumps(GPT2))
     (repository / "refs").mkdir()
     (repository / "refs/main").write_text(commit)
-    result = run_script("fxfit/export_hf.py", "example/small", "-o", tmp_path / "model.pt2", HF_HUB_CACHE=tmp_path)
+    options = ["-o", tmp_path / "model.pt2", "--stamp", tmp_path / "stamp", "--static", "--progress"]
+    result = run_script("fxfit/export_hf.py", "hf:example/small", *options, HF_HUB_CACHE=tmp_path)
     assert result.returncode == 0, result.stderr
+    assert result.stdout == "" and "fxfit-export: tracing the model\n" in result.stderr
     assert Archive(tmp_path / "model.pt2").classes[""][0] == "GPT2LMHeadModel"
+    stamped = (tmp_path / "stamp").read_text().splitlines()
+    assert {str(config), str(repository / "refs/main"), torch.version.__file__} <= set(stamped)
+
+
+def test_without_a_network_a_name_gets_advice(tmp_path, capsys):
+    assert main(["example/uncached", "-o", str(tmp_path / "model.pt2")]) == 2
+    assert "check the network and HF_HUB_OFFLINE, or pass a copy of its config.json" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("refusal", "advice"),
+    [
+        (errors.GatedRepoError, "accept its terms at https://huggingface.co/example/small"),
+        (errors.RepositoryNotFoundError, "check the name"),
+        (errors.RemoteEntryNotFoundError, "has no config.json"),
+    ],
+)
+def test_a_refusal_by_the_hub_gets_advice(tmp_path, capsys, refusal, advice):
+    with mock.patch("fxfit._configs.hf_hub_download", side_effect=refusal("refused", response=mock.MagicMock())):
+        assert main(["hf:example/small", "-o", str(tmp_path / "model.pt2")]) == 2
+    assert advice in capsys.readouterr().err
 
 
 OWN_CODE = """
@@ -167,7 +197,7 @@ def test_a_models_own_code_runs_only_when_trusted(tmp_path, capsys, run_script):
         ('{"model_type": ', [], "line 1 column 16"),
         ("[]", [], 'no "model_type"'),
         ('{"model_type": "unheard_of"}', [], "unheard_of"),
-        ('{"model_type": "vit", "num_hidden_layers": 1}', [], "takes pixel_values"),
+        (json.dumps(GPT2), ["--images", "1"], "takes no images"),
         (json.dumps(GPT2), ["--batch", "1"], "at least 2"),
     ],
 )
@@ -223,3 +253,31 @@ def test_extra_file_holds_default_targets_and_what_python_keeps(dense):
     assert held[result_of("model.layers.0.input_layernorm")] == last_node_of("model.layers.0.self_attn")
     assert held[result_of("model.embed_tokens")] == last_node_of("model")
     assert result_of("model.layers.0.mlp.up_proj") not in held
+
+
+TOWER = {"hidden_size": 16, "intermediate_size": 16, "patch_size": 14}
+
+
+def test_gemma_3_takes_images_of_its_own_size(tmp_path, fxfit_report):
+    tower = TOWER | {"image_size": 56, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = {"model_type": "gemma3", "mm_tokens_per_image": 4, "text_config": SMALL, "vision_config": tower}
+    with pytest.warns(UserWarning, match="resizes every image to 56x56"):
+        archive = export(tmp_path, config, images=3, image_size=(100, 100), static=True)
+    assert archive.sizes("pixel_values") == [3, 3, 56, 56] and archive.sizes("input_ids") == [1, 2048]
+    assert fxfit_report("check", archive.path)["graphs"][0]["peak_activation_bytes"] > 2 * 2048 * 2048  # Its masks.
+
+
+def test_qwen_vl_attends_to_each_window_of_each_image(tmp_path):
+    tower = TOWER | {"depth": 2, "num_heads": 2, "out_hidden_size": 32, "fullatt_block_indexes": [1]}
+    text = SMALL | {"rope_parameters": {"rope_type": "default", "mrope_section": [2, 1, 1]}}
+    config = {"model_type": "qwen2_5_vl", "text_config": text, "vision_config": tower}
+    with pytest.raises(ValueError, match="give yours with --image-size"):
+        export(tmp_path, config, images=1)
+    archive = export(tmp_path, config, images=2, image_size=(110, 230), static=True)  # 112x224, two windows.
+    assert archive.sizes("pixel_values") == [2 * 8 * 16, 3 * 2 * 14 * 14]
+    assert archive.operators.count("aten.scaled_dot_product_attention.default") == 2 * 2 + 2 + 1
+
+
+def test_whisper_takes_a_whole_clip(tmp_path):
+    archive = export(tmp_path, {"model_type": "whisper", "encoder_layers": 1, "decoder_layers": 1}, static=True)
+    assert archive.sizes("input_features") == [2, 80, 3000] and archive.sizes("decoder_input_ids") == [2, 448]

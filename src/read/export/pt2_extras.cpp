@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "fxfit/core/text.h"
+#include "read/export/repeats.h"
 #include "read/json/json.h"
 #include "read/names/module_index.h"
+#include "read/names/name_index.h"
 #include "read/names/weight_links.h"
 
 namespace fxfit {
@@ -17,6 +19,17 @@ void tie_pairs(Graph& graph, std::span<const std::string_view> names) {
   const std::vector<WeightId> weights = find_weights(graph, names);
   for (size_t index = 0; index < weights.size(); index += 2) tie_weights(graph, weights[index], weights[index + 1]);
   flatten_ties(graph);
+}
+
+// Their packed form, and what their kernels allocate, depend on the library that loads them.
+void forget_sizes(Graph& graph, std::span<const std::string_view> quantized) {
+  for (WeightId weight : find_weights(graph, quantized)) {
+    if (!weight) continue;
+    graph.weights[weight].type = {};
+    graph.missing_sizes_advice =
+        "the checkpoint is already quantized, and fxfit does not size that; to judge the model once it is "
+        "dequantized, give its config with --dtype bfloat16";
+  }
 }
 
 // A file, and the offset into it.
@@ -34,25 +47,64 @@ Place read_place(json::Value& payload) {
   return place;
 }
 
-// Maps the names of the main body's values to positions among its calls, which follow its placeholders.
-void read_held_until(json::Value& positions, Graph& graph) {
-  const Body& body = graph.main;
-  const auto is_placeholder = [](const Node& node) { return node.kind == NodeKind::kPlaceholder; };
-  const int64_t first_call =
-      std::find_if_not(body.nodes.begin(), body.nodes.end(), is_placeholder) - body.nodes.begin();
-  const int64_t calls = std::ssize(body.nodes) - first_call - 1;
-  ViewMap<ValueId> values;
-  values.reserve(body.results.size());
-  for (ValueId value : body.results) values.emplace(graph.name_of(value), value);
+// How fxfit.json refers to the main body: a value by its name, and a node by its position among the program's `nodes`.
+class MainBodyIndex {
+ public:
+  explicit MainBodyIndex(Graph& graph) : graph_(graph) {
+    const auto is_placeholder = [](const Node& node) { return node.kind == NodeKind::kPlaceholder; };
+    first_call_ = std::ranges::find_if_not(graph.main.nodes, is_placeholder) - graph.main.nodes.begin();
+  }
 
-  json::for_each_field(positions, [&](std::string_view name, json::Value& number) {
+  [[nodiscard]] NodeId node(json::Value& number) const {
     const int64_t position = json::integer(number);
-    const auto found = values.find(name);
-    if (found == values.end()) fail("held_until: the program has no value '{}'", excerpt(name));
-    if (position < 0 || position >= calls) fail("held_until: the program has no node {}", position);
-    graph.values[found->second].held_until = NodeId(static_cast<size_t>(first_call + position));
+    const int64_t calls = std::ssize(graph_.main.nodes) - first_call_ - 1;  // The last node is the output.
+    if (position < 0 || position >= calls) fail("the program has no node {}", position);
+    return NodeId(static_cast<size_t>(first_call_ + position));
+  }
+
+  ValueId value(std::string_view name) {
+    if (!values_) {
+      values_.emplace(graph_.strings);
+      for (ValueId value : graph_.main.results) values_->add(graph_.values[value].name, value);
+    }
+    const ValueId found = values_->find(name);
+    if (!found) fail("the program has no value '{}'", excerpt(name));
+    return found;
+  }
+
+ private:
+  Graph& graph_;
+  int64_t first_call_ = 0;
+  std::optional<NameIndex<ValueId>> values_;  // Made when it is first needed.
+};
+
+Repeat::Copy read_copy(json::Value& entry, const MainBodyIndex& index) {
+  Repeat::Copy copy;
+  json::for_each_field(entry, [&](std::string_view key, json::Value& value) {
+    if (key == "node") copy.stand_in = index.node(value);
+    if (key != "name_shifts") return;
+    json::for_each_field(value,
+                         [&](std::string_view stem, json::Value& by) { copy.name_shifts[stem] = json::integer(by); });
   });
-  graph.records_locals = true;
+  if (!copy.stand_in) fail("a copy has no 'node'");
+  return copy;
+}
+
+Repeat read_repeat(json::Value& entry, MainBodyIndex& index) {
+  Repeat repeat;
+  json::for_each_field(entry, [&](std::string_view key, json::Value& value) {
+    if (key == "module") {
+      repeat.module = json::string(value);
+    } else if (key == "nodes") {
+      json::for_each_element(value, [&](json::Value& node) { repeat.nodes.push_back(index.node(node)); });
+    } else if (key == "operands" || key == "results") {
+      std::vector<ValueId>& values = key == "operands" ? repeat.operands : repeat.results;
+      json::for_each_element(value, [&](json::Value& name) { values.push_back(index.value(json::string(name))); });
+    } else if (key == "copies") {
+      json::for_each_element(value, [&](json::Value& copy) { repeat.copies.push_back(read_copy(copy, index)); });
+    }
+  });
+  return repeat;
 }
 
 }  // namespace
@@ -89,18 +141,33 @@ void read_fxfit_extra(PaddedText extra, Graph& graph) {
       first = name;
     });
   };
+  MainBodyIndex index(graph);
+  std::vector<std::string_view> quantized;
+  std::vector<Repeat> repeats;
   document.read([&](json::Value& root) {
     json::for_each_field(root, [&](std::string_view key, json::Value& value) {
-      if (key == "modules") modules.read_list(value);
-      if (key == "tied_weights") json::for_each_element(value, read_tie);
-      if (key == "held_until") read_held_until(value, graph);
-      if (key == "no_split_classes") {
+      if (key == "modules") {
+        modules.read_list(value);
+      } else if (key == "tied_weights") {
+        json::for_each_element(value, read_tie);
+      } else if (key == "no_split_classes") {
         json::for_each_element(value,
                                [&](json::Value& name) { graph.no_split_classes.emplace_back(json::string(name)); });
+      } else if (key == "quantized_weights") {
+        json::for_each_element(value, [&](json::Value& name) { quantized.push_back(json::string(name)); });
+      } else if (key == "held_until") {
+        json::for_each_field(value, [&](std::string_view name, json::Value& node) {
+          graph.values[index.value(name)].held_until = index.node(node);
+        });
+        graph.records_locals = true;
+      } else if (key == "repeats") {
+        json::for_each_element(value, [&](json::Value& entry) { repeats.push_back(read_repeat(entry, index)); });
       }
     });
   });
   tie_pairs(graph, pairs);
+  forget_sizes(graph, quantized);
+  expand_repeats(graph, repeats);
 }
 
 }  // namespace fxfit

@@ -1,0 +1,65 @@
+"""Exports a model to an archive, with its fxfit.json."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import torch
+from torch import nn
+from torch._export.serde import serialize
+from torch.fx.experimental import proxy_tensor
+
+from fxfit import _archive, _locals
+from fxfit._folding import Folding
+from fxfit._inputs import Inputs
+from fxfit._repeats import Repeats
+
+# Work that PyTorch does by default, and that leaves nothing in the archive.
+SHORTCUTS = (
+    (torch.fx.config, "do_not_emit_stack_traces", True),
+    (proxy_tensor, "_extract_tensor_metadata", lambda _: None),  # A second, older description of each tensor.
+    (serialize, "canonicalize", lambda *_: None),  # A self-test on a deep copy of the program.
+)
+
+
+def write_export(model: nn.Module, inputs: Inputs, description: dict[str, object], path: Path, *, short: bool) -> None:
+    dynamic = {name: dict.fromkeys(inputs.dynamic.get(name, ()), torch.export.Dim.DYNAMIC) for name in inputs.tensors}
+    repeats = Repeats(model) if short else None
+    with ExitStack() as stack:
+        # Gradient mode stays on: switching it off around the model would move its layers into a nested graph.
+        stack.enter_context(torch.enable_grad())
+        for owner, name, replacement in SHORTCUTS:
+            stack.enter_context(mock.patch.object(owner, name, replacement, create=True))
+        stack.enter_context(_locals.recording())
+        if inputs.known or inputs.per_token:
+            stack.enter_context(completing_inputs(model, inputs))
+        if repeats:
+            stack.enter_context(repeats.skipping())
+            # With no second layer to profit from them, its entries only cost time.
+            stack.enter_context(torch._dynamo.config.patch(fake_tensor_cache_enabled=False))
+        program = torch.export.export(model, (), inputs.tensors, dynamic_shapes=dynamic, strict=False)
+        extra = description | {"held_until": _locals.held_until(program)}
+        if repeats:
+            extra["repeats"] = repeats.describe(program)
+        _archive.save_without_stack_traces(program, path, {"fxfit.json": json.dumps(extra, separators=(",", ":"))})
+
+
+@contextmanager
+def completing_inputs(model: nn.Module, inputs: Inputs) -> Iterator[None]:
+    """Hands the model what is no input of the program. Export would take away its values, or give it its own sizes."""
+    folding = ExitStack()
+
+    def start(_: nn.Module, arguments: Any, keywords: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        per_token = {name: torch.zeros_like(keywords["input_ids"]) for name in inputs.per_token}
+        if inputs.known:
+            folding.enter_context(Folding())
+        return arguments, keywords | inputs.known | per_token
+
+    with (
+        model.register_forward_pre_hook(start, with_kwargs=True),
+        model.register_forward_hook(lambda *_: folding.close(), always_call=True),
+    ):
+        yield

@@ -1,0 +1,135 @@
+"""The short export must give the report of the whole one. FXFIT_EVERY_ARCHITECTURE=1 adds all of the manual's."""
+
+import json
+import os
+import zipfile
+
+import pytest
+import torch
+from architectures import TINY
+from fxfit._hugging_face import describe
+from fxfit._inputs import Inputs
+from fxfit._tracing import write_export
+from fxfit.export_hf import export_model
+from torch import nn
+
+DEPTHS = ["num_hidden_layers", "num_layers", "decoder_layers"]
+
+
+def copied_layers(path):
+    with zipfile.ZipFile(path) as archive:
+        extra = json.loads(archive.read("archive/extra/fxfit.json"))
+    return {repeat["module"]: len(repeat["copies"]) for repeat in extra["repeats"]}
+
+
+@pytest.fixture
+def compare(tmp_path, fxfit_report):
+    """Takes a function that writes either export, and gives the number of copies of each traced layer."""
+
+    def run(write, *option_sets):
+        path, reports = tmp_path / "model.pt2", []
+        for short in (False, True):
+            write(path, short)
+            graphs = [fxfit_report("check", path, *options)["graphs"][0] for options in ((), *option_sets)]
+            reports.append(json.dumps(graphs, indent=0).splitlines())
+        assert reports[1] == reports[0]
+        return copied_layers(path)
+
+    return run
+
+
+@pytest.fixture
+def compare_config(tmp_path, compare):
+    def run(config, **options):
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        return compare(
+            lambda path, short: export_model(tmp_path, path, short=short, **options),
+            ("--calibration", "gptq", "--samples", 4, "--device", "h100"),
+            ("--targets", "Linear", "--residency", "whole"),
+        )
+
+    return run
+
+
+@pytest.mark.skipif("FXFIT_EVERY_ARCHITECTURE" not in os.environ, reason="takes minutes")
+@pytest.mark.parametrize("name", TINY)
+def test_architecture(compare_config, name):
+    config = TINY[name].config
+    deeper = {key: 4 for key in DEPTHS if key in config} | ({"depths": [3, 3]} if "depths" in config else {})
+    copies = compare_config(
+        {"model_type": name} | config | deeper, static=True, sequence=1024 if name == "wav2vec2" else 16
+    )
+    assert copies or name in ("albert",)
+
+
+def test_dense_layers_before_experts(compare_config):
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "moe_intermediate_size": 16, "vocab_size": 64}
+    heads = {"num_attention_heads": 2, "num_key_value_heads": 2, "q_lora_rank": 8, "kv_lora_rank": 8}
+    experts = {"n_routed_experts": 4, "num_experts_per_tok": 2, "n_group": 1, "topk_group": 1}
+    layers = {"model_type": "deepseek_v3", "dtype": "bfloat16", "num_hidden_layers": 4, "first_k_dense_replace": 2}
+    assert compare_config(sizes | heads | experts | layers, static=True) == {"model.layers.0": 1, "model.layers.2": 1}
+
+
+class Block(nn.Module):
+    """Blocks that are built alike, and differ in what they do."""
+
+    def __init__(self, number, quirk):
+        super().__init__()
+        self.linear = nn.Linear(8, 8)
+        self.number, self.quirk = number, quirk
+
+    def forward(self, x, scale, notes):
+        y = self.linear(x.float()).relu() * scale
+        if self.quirk == "reads its number":
+            y = y.repeat(1, 1 + self.number // 2, 1).sum(1, keepdim=True)
+        if self.quirk == "writes to a container":
+            notes.append(y.exp())
+        if self.quirk == "writes to itself":
+            self.kept = [y.exp()]
+        if self.quirk == "writes to its argument":
+            return x.add_(y)
+        if self.quirk == "makes a constant":
+            y = y + torch.tensor([1.0] * 8)
+        if self.quirk == "switches gradients off":
+            with torch.no_grad():
+                y = y.tanh()
+        return x + y
+
+
+class Blocks(nn.Module):
+    def __init__(self, quirk):
+        super().__init__()
+        self.layers = nn.ModuleList(Block(number, quirk) for number in range(4))
+        self.quirk = quirk
+        if quirk == "shares a weight":
+            self.layers[3].linear.weight = self.layers[2].linear.weight
+
+    def forward(self, x):
+        scales, notes = [x.sigmoid(), x.sum()], []
+        for number, layer in enumerate(self.layers):
+            x = layer(x + 1, scales[number % 2 if self.quirk == "takes another argument" else 0], notes)
+            notes += vars(layer).pop("kept", [])
+        return x, notes
+
+
+@pytest.mark.parametrize(
+    ("quirk", "copies"),
+    [
+        (None, {"layers.0": 3}),
+        ("writes to its argument", {"layers.0": 3}),
+        ("takes another argument", {"layers.0": 1, "layers.1": 1}),
+        ("shares a weight", {"layers.0": 1}),
+        ("reads its number", {}),
+        ("writes to a container", {}),
+        ("writes to itself", {}),
+        ("makes a constant", {}),
+        ("switches gradients off", {}),
+    ],
+)
+def test_only_layers_that_do_the_same_are_copied(compare, quirk, copies):
+    def write(path, short):
+        inputs = Inputs({"x": torch.zeros(2, 5, 8)}, {"x": (0, 1)})
+        model = Blocks(quirk).requires_grad_(False)
+        write_export(model, inputs, describe(model), path, short=short)
+
+    assert compare(write, ("--targets", "Block", "--shape", "x=3x7x8")) == copies
