@@ -42,7 +42,7 @@ def build_model(config: Any, dtype: str | None, trust_remote_code: bool) -> nn.M
     for module in model.modules():
         disable_cache(module)
         freeze_rotary_frequencies(module)
-    return model.eval().requires_grad_(False)
+    return model.to("meta").eval().requires_grad_(False)  # XLNet makes some weights on the CPU all the same.
 
 
 def disable_cache(module: Any) -> None:

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import operator
+import re
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -23,7 +24,7 @@ torch.library.define("fxfit::repeat_layer", "(Tensor[] operands) -> Tensor[]")
 # What a layer may take beside tensors. Any other object could change between two calls, unseen.
 INERT = (type(None), bool, int, float, str, type, torch.SymInt, torch.dtype, torch.device, torch.Tensor, nn.Module)
 NUMBERS = (int, float, bool, torch.SymInt, torch.SymFloat, torch.SymBool)
-CHECK_STEM = "_assert_tensor_metadata_default"
+LATE_STEMS = ("_assert_tensor_metadata_default", "getitem")
 
 
 @dataclass
@@ -163,7 +164,6 @@ class Repeats:
     def describe(self, program: torch.export.ExportedProgram) -> list[dict[str, object]]:
         """The `repeats` of fxfit.json."""
         calls = _locals.calls_with_steps(program)
-        self.number_conversion_checks(calls)
         positions = {_locals.step_of(node): position for position, node in enumerate(calls)}
         names = {_locals.step_of(node): node.name for node in program.graph.nodes if _locals.is_traced_tensor(node)}
         return [
@@ -185,29 +185,32 @@ class Repeats:
             if template.copies
         ]
 
-    def number_conversion_checks(self, calls: dict[fx.Node, int]) -> None:
-        """Export adds these nodes after tracing, so their names do not yet leave room for those of the copies."""
-        checks = {node: step for node, step in calls.items() if node.target is _locals.CONVERSION_CHECK}
+    def number_in_order(self, program: torch.export.ExportedProgram, stem: str) -> None:
+        """For nodes that export names after tracing, when it can no longer leave room for those of the copies."""
+        calls = _locals.calls_with_steps(program)
+        steps = {
+            node: calls.get(node, _locals.step_of(node))
+            for node in program.graph.nodes
+            if re.fullmatch(rf"{stem}(_[0-9]+)?", node.name)
+        }
         stand_ins = {
-            _locals.step_of(node): (shifts, [check for check, step in checks.items() if step in template.steps])
+            _locals.step_of(node): (shifts, [original for original, step in steps.items() if step in template.steps])
             for template in self.templates
             for node, shifts in template.copies
         }
-        following, copied = 0, 0
-        for node in calls:
-            if node in checks:
-                number = number_of_check(node) + copied
-                node.name = f"{CHECK_STEM}_{number}" if number else CHECK_STEM
-                following = number + 1
+        numbers: dict[fx.Node, int] = {}
+        count = 0
+        for node in program.graph.nodes:
             shifts, originals = stand_ins.get(_locals.step_of(node), ({}, []))
-            if originals:
-                shifts[CHECK_STEM] = following - number_of_check(originals[0])
-                following += len(originals)
-                copied += len(originals)
-
-
-def number_of_check(node: fx.Node) -> int:
-    return int(node.name.rpartition("_")[2]) if node.name[-1].isdigit() else 0
+            if node in steps:
+                numbers[node] = count
+                count += 1
+            elif originals:
+                shifts[stem] = count - numbers[originals[0]]
+                count += len(originals)
+        names = {node.name: f"{stem}_{number}" if number else stem for node, number in numbers.items()}
+        for named in (*numbers, *{id(spec.arg): spec.arg for spec in program.graph_signature.output_specs}.values()):
+            named.name = names.get(named.name, named.name)
 
 
 def is_plain_call(layer: Layer, arguments: object, tracer: Any) -> bool:

@@ -15,7 +15,7 @@ from torch.fx.experimental import proxy_tensor
 from fxfit import _archive, _locals
 from fxfit._folding import Folding
 from fxfit._inputs import Inputs
-from fxfit._repeats import Repeats
+from fxfit._repeats import LATE_STEMS, Repeats
 
 # Work that PyTorch does by default, and that leaves nothing in the archive.
 SHORTCUTS = (
@@ -27,7 +27,7 @@ SHORTCUTS = (
 
 def write_export(model: nn.Module, inputs: Inputs, description: dict[str, object], path: Path, *, short: bool) -> None:
     dynamic = {name: dict.fromkeys(inputs.dynamic.get(name, ()), torch.export.Dim.DYNAMIC) for name in inputs.tensors}
-    repeats = Repeats(model) if short else None
+    repeats = Repeats(model)
     with ExitStack() as stack:
         # Gradient mode stays on: switching it off around the model would move its layers into a nested graph.
         stack.enter_context(torch.enable_grad())
@@ -36,13 +36,15 @@ def write_export(model: nn.Module, inputs: Inputs, description: dict[str, object
         stack.enter_context(_locals.recording())
         if inputs.known or inputs.per_token:
             stack.enter_context(completing_inputs(model, inputs))
-        if repeats:
+        if short:
             stack.enter_context(repeats.skipping())
             # With no second layer to profit from them, its entries only cost time.
             stack.enter_context(torch._dynamo.config.patch(fake_tensor_cache_enabled=False))
         program = torch.export.export(model, (), inputs.tensors, dynamic_shapes=dynamic, strict=False)
+        for stem in LATE_STEMS:
+            repeats.number_in_order(program, stem)
         extra = description | {"held_until": _locals.held_until(program)}
-        if repeats:
+        if short:
             extra["repeats"] = repeats.describe(program)
         _archive.save_without_stack_traces(program, path, {"fxfit.json": json.dumps(extra, separators=(",", ":"))})
 

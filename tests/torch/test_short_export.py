@@ -1,4 +1,7 @@
-"""The short export must give the report of the whole one. FXFIT_EVERY_ARCHITECTURE=1 adds all of the manual's."""
+"""The short export must give the report of the whole one.
+
+FXFIT_EVERY_ARCHITECTURE=static or =dynamic adds all of the manual's architectures, with such sizes.
+"""
 
 import json
 import os
@@ -14,6 +17,8 @@ from fxfit.export_hf import export_model
 from torch import nn
 
 DEPTHS = ["num_hidden_layers", "num_layers", "decoder_layers"]
+# Their layers make constants, run under vmap, share their weights, or each have a rate of their own.
+TRACED_WHOLE = ["albert", "deberta-v2", "falcon", "mamba", "swin"]
 
 
 def copied_layers(path):
@@ -40,12 +45,12 @@ def compare(tmp_path, fxfit_report):
 
 @pytest.fixture
 def compare_config(tmp_path, compare):
-    def run(config, **options):
+    def run(config, calibrate=True, **options):
         (tmp_path / "config.json").write_text(json.dumps(config))
         return compare(
             lambda path, short: export_model(tmp_path, path, short=short, **options),
-            ("--calibration", "gptq", "--samples", 4, "--device", "h100"),
-            ("--targets", "Linear", "--residency", "whole"),
+            ("--device", "h100", *(["--calibration", "gptq", "--samples", 4] if calibrate else [])),
+            ("--residency", "whole", *(["--targets", "Linear"] if calibrate else [])),
         )
 
     return run
@@ -57,9 +62,12 @@ def test_architecture(compare_config, name):
     config = TINY[name].config
     deeper = {key: 4 for key in DEPTHS if key in config} | ({"depths": [3, 3]} if "depths" in config else {})
     copies = compare_config(
-        {"model_type": name} | config | deeper, static=True, sequence=1024 if name == "wav2vec2" else 16
+        {"model_type": name} | config | deeper,
+        calibrate=name not in ("gpt2", "mobilenet_v2"),  # They have no Linear to calibrate.
+        static=os.environ["FXFIT_EVERY_ARCHITECTURE"] == "static",
+        sequence=1024 if name == "wav2vec2" else 16,
     )
-    assert copies or name in ("albert",)
+    assert bool(copies) == (name not in TRACED_WHOLE)
 
 
 def test_dense_layers_before_experts(compare_config):
