@@ -9,79 +9,25 @@
 
 #include "fxfit/core/error.h"
 #include "read/inductor/inductor_meta.h"
+#include "read/inductor/kernel_json.h"
 #include "read/inductor/python_literal.h"
 
 namespace fxfit {
 namespace {
 
-constexpr std::string_view kKeyword = "inductor_meta=";
+constexpr std::string_view kKeyword = "inductor_meta";
+constexpr std::string_view kDecorator = "triton_heuristics.";
+constexpr std::string_view kRecordKey = "\"group_enabled\"";
 constexpr size_t kNowhere = std::string_view::npos;
 
-bool is_identifier(char character) { return absl::ascii_isalnum(character) || character == '_'; }
-
-std::string_view trimmed(std::string_view text) {
-  const absl::string_view inner = absl::StripAsciiWhitespace({text.data(), text.size()});
-  return {inner.data(), inner.size()};
-}
-
-// The length of the prefix that TORCH_LOGS=output_code or kernel_code puts before a line, or 0.
-size_t log_prefix(std::string_view line) {
-  constexpr std::string_view kEnding = "_code]";
-  const size_t ending = line.find(kEnding);
-  if (ending == kNowhere) return 0;
-  const std::string_view start = line.substr(0, ending);
-  return start.ends_with("[__output") || start.ends_with("[__kernel") ? ending + kEnding.size() : 0;
-}
-
-struct SourceLine {
-  std::string_view code;  // Without a log's prefix or the spaces around it.
-  size_t indent = 0;
-  bool is_logged = false;
-};
-
-class SourceLines {
- public:
-  explicit SourceLines(std::string_view text) : rest_(text) {}
-
-  [[nodiscard]] int64_t number() const { return number_; }
-
-  // Skips blank lines.
-  std::optional<SourceLine> next() {
-    while (!rest_.empty()) {
-      std::string_view text = rest_.substr(0, rest_.find('\n'));
-      rest_.remove_prefix(std::min(text.size() + 1, rest_.size()));
-      ++number_;
-      const size_t prefix = log_prefix(text);
-      text.remove_prefix(prefix);
-      const std::string_view code = trimmed(text);
-      if (!code.empty()) return SourceLine{code, static_cast<size_t>(code.data() - text.data()), prefix > 0};
-    }
-    return std::nullopt;
-  }
-
-  // In a log, other loggers' lines may come between those of the code.
-  std::optional<std::string_view> continuation_of(const SourceLine& first) {
-    while (const std::optional<SourceLine> line = next()) {
-      if (line->is_logged || !first.is_logged) return line->code;
-    }
-    return std::nullopt;
-  }
-
- private:
-  std::string_view rest_;
-  int64_t number_ = 0;
-};
-
-// Whether a dict's literal follows the keyword, and not a variable, a template's field or `{**other}`. Text that ends
-// before it can tell was cut off, which the parser will report.
-bool starts_dict(std::string_view rest, const SourceLine& line, SourceLines lines) {
+// Whether a dict's literal follows, and not a variable, a template's field or `{**other}`. Text that ends before it
+// can tell was cut off, which the parser will report.
+bool starts_dict(std::string_view rest, SourceLines later) {
   const auto take_character = [&]() -> std::optional<char> {
     rest = trimmed(rest);
-    if (rest.empty()) rest = lines.continuation_of(line).value_or("");
+    if (rest.empty() && !later.empty()) rest = std::exchange(later, later.subspan(1)).front().code;
     if (rest.empty()) return std::nullopt;
-    const char character = rest.front();
-    rest.remove_prefix(1);
-    return character;
+    return std::exchange(rest, rest.substr(1)).front();
   };
   if (take_character().value_or('{') != '{') return false;
   const char first = take_character().value_or('\'');
@@ -93,6 +39,19 @@ bool is_keyword_after(std::string_view before) {
   return before.empty() || (!is_identifier(before.back()) && !trimmed(before).ends_with("\\n"));
 }
 
+// Inductor's own source builds a dict of that name too, but gives these keys no constants.
+bool has_generated_key(std::string_view code) {
+  return std::ranges::any_of(std::array{"'kernel_name': '", R"("kernel_name": ")", "'group_enabled': True",
+                                        R"("group_enabled": True)"},
+                             [&](std::string_view key) { return contains(code, key); });
+}
+
+// "@triton_heuristics.pointwise(", and not a template for it.
+bool is_kernel_decorator(std::string_view code) {
+  const std::string_view kind = text_after(code, kDecorator, "(");
+  return !kind.empty() && code.ends_with('(') && std::ranges::all_of(kind, is_identifier);
+}
+
 bool is_usable_name(std::string_view name) {
   return !name.empty() && name != kUnnamedKernel && !name.starts_with("Placeholder.");
 }
@@ -101,13 +60,14 @@ bool is_usable_name(std::string_view name) {
 // copies of a kernel have in common.
 class KernelScanner {
  public:
-  explicit KernelScanner(std::string_view text) : lines_(text) {}
+  explicit KernelScanner(SourceLines lines) : later_(lines) {}
 
   std::vector<KernelMeta> scan() && {
-    while (const std::optional<SourceLine> line = lines_.next()) {
-      if (line->code.starts_with('#')) continue;
-      if (place_ == Place::kOutside || line->is_logged || !is_logged_) follow(*line);
-      read_metadata(*line);
+    while (!later_.empty()) {
+      const SourceLine& line = take_line();
+      if (line.code.starts_with('#')) continue;
+      follow(line);
+      if (!read_metadata(line)) read_record(line);
     }
     leave();
     return std::move(kernels_);
@@ -116,96 +76,137 @@ class KernelScanner {
  private:
   enum class Place : uint8_t { kOutside, kBeforeMeta, kAfterMeta, kFunction };
 
+  const SourceLine& take_line() { return std::exchange(later_, later_.subspan(1)).front(); }
+
   void follow(const SourceLine& line) {
     const std::string_view code = line.code;
     // A long signature closes at the indent of its def.
     if (place_ == Place::kFunction && line.indent <= indent_ && !code.starts_with(')')) leave();
-    if (place_ == Place::kAfterMeta && code.starts_with("'''")) leave();
+    if (place_ == Place::kAfterMeta && (code.starts_with("'''") || is_kernel_decorator(code))) leave();
     if (place_ == Place::kBeforeMeta && (code.starts_with('@') || code.starts_with("def "))) leave();
 
     if (place_ == Place::kOutside) {
       if (const size_t call = code.find(" = async_compile.triton("); call != kNowhere) variable_ = code.substr(0, call);
       if (!code.starts_with('@')) return;
-      enter(line);
+      enter();
+      if (is_kernel_decorator(code)) unread_decorator_ = line.number;
     } else if (place_ == Place::kAfterMeta && code.starts_with("def ")) {
       place_ = Place::kFunction;
       indent_ = line.indent;
       name_kernel(trimmed(code.substr(0, code.find('(')).substr(3)));
     }
+    if (place_ == Place::kBeforeMeta && device_.empty()) device_ = text_after(code, "DeviceProperties(type='", "'");
     digest(code, place_ == Place::kFunction ? line.indent - indent_ : 0);
   }
 
-  void read_metadata(const SourceLine& line) {
+  // False if the line does not mention the keyword.
+  bool read_metadata(const SourceLine& line) {
     std::string_view rest = line.code;
-    for (size_t at = 0; (at = rest.find(kKeyword)) != kNowhere;) {
-      const std::string_view before = rest.substr(0, at);
+    bool is_mentioned = false;
+    for (size_t at = 0; (at = rest.find(kKeyword)) != kNowhere; is_mentioned = true) {
+      const bool is_whole_word = is_keyword_after(rest.substr(0, at));
       rest.remove_prefix(at + kKeyword.size());
-      if (is_keyword_after(before) && starts_dict(rest, line, lines_)) rest = read_kernel(rest, line);
+      const bool is_spaced = !rest.starts_with('=');
+      if (!is_whole_word || !trimmed(rest).starts_with('=')) continue;
+      rest = trimmed(trimmed(rest).substr(1));
+      if (starts_dict(rest, later_)) {
+        rest = read_kernel(rest, line.number, !is_spaced || unread_decorator_ != 0);
+      } else if (rest.starts_with('{') || (!rest.empty() && is_identifier(rest.front()))) {
+        unread_decorator_ = 0;  // Source that someone wrote, or a template.
+      }
     }
+    return is_mentioned;
   }
 
   // Returns what follows the literal on its last line.
-  std::string_view read_kernel(std::string_view literal, const SourceLine& line) {
+  std::string_view read_kernel(std::string_view literal, uint32_t number, bool is_generated) {
     if (place_ != Place::kBeforeMeta) {
       leave();
-      enter(line);
+      enter();
     }
-    const int64_t number = lines_.number();
+    unread_decorator_ = 0;
     std::string_view last_line = literal;
-    const NextLine next_line = [&] {
+    const NextLine next_line = [&]() -> std::optional<std::string_view> {
       digest(last_line);
-      const std::optional<std::string_view> next = lines_.continuation_of(line);
-      last_line = next.value_or("");
-      return next;
+      is_generated = is_generated || has_generated_key(last_line);
+      last_line = later_.empty() ? "" : take_line().code;
+      return last_line.empty() ? std::nullopt : std::optional(last_line);
     };
     std::string_view rest;
     try {
       rest = read_python_literal(literal, next_line, tree_);
     } catch (const Error& error) {
-      throw error.at(fmt::format("line {}: inductor_meta", number));
+      if (is_generated || has_generated_key(last_line)) throw error.at(fmt::format("line {}: inductor_meta", number));
+      return {};
     }
-    digest(last_line.substr(0, last_line.size() - rest.size()));
-    if (tree_.root().kind != LiteralKind::kDict) return rest;  // A template's numbered field.
+    last_line.remove_suffix(rest.size());
+    digest(last_line);
+    // A template's numbered field is no dict.
+    if (tree_.root().kind != LiteralKind::kDict || !(is_generated || has_generated_key(last_line))) return rest;
     kernels_.push_back(kernel_from_meta(tree_.root()));
     kernels_.back().line = number;
+    kernels_.back().is_for_another_device = !device_.empty() && device_ != "npu";
     place_ = Place::kAfterMeta;
     name_kernel(std::exchange(variable_, {}));
     return rest;
+  }
+
+  // A captured kernel's JSON, as a line of a log.
+  void read_record(const SourceLine& line) {
+    const std::string_view value = trimmed(text_after(line.code, kRecordKey, ",}"));
+    if (!value.starts_with(':') || (!value.ends_with("true") && !value.ends_with("false"))) return;
+    try {
+      const size_t start = line.code.find("{\"");
+      if (start == kNowhere) fail("it does not start on this line");
+      std::string record(line.code.substr(start));
+      for (KernelMeta& kernel : read_kernel_json(PaddedText::of(record))) {
+        leave();
+        kernel.line = line.number;
+        kernels_.push_back(std::move(kernel));
+      }
+    } catch (const Error& error) {
+      throw error.at(fmt::format("line {}: a kernel's JSON record", line.number));
+    }
   }
 
   void name_kernel(std::string_view name) {
     if (!is_usable_name(kernels_.back().name) && is_usable_name(name)) kernels_.back().name = name;
   }
 
-  void enter(const SourceLine& line) {
+  void enter() {
     place_ = Place::kBeforeMeta;
-    is_logged_ = line.is_logged;
+    device_ = {};
     digest_ = 0;
   }
 
   // Without its function, a kernel cannot be told from another that has the same metadata, so it gets no identity.
   void leave() {
+    if (unread_decorator_ != 0) {
+      fail("line {}: this kernel's inductor_meta is missing or damaged; the text may be cut off", unread_decorator_);
+    }
     if (place_ == Place::kFunction) kernels_.back().identity = fmt::format("{:x}", digest_);
     place_ = Place::kOutside;
   }
 
   void digest(std::string_view code, size_t indent = 0) { digest_ = absl::HashOf(digest_, indent, code); }
 
-  SourceLines lines_;
+  SourceLines later_;
   LiteralTree tree_;
   std::vector<KernelMeta> kernels_;
   Place place_ = Place::kOutside;
-  bool is_logged_ = false;
-  size_t indent_ = 0;          // Of the kernel's def.
-  std::string_view variable_;  // That the wrapper assigns the next kernel to.
+  uint32_t unread_decorator_ = 0;  // The line of one whose inductor_meta has yet to come.
+  uint32_t indent_ = 0;            // Of the kernel's def.
+  std::string_view variable_;      // That the wrapper assigns the next kernel to.
+  std::string_view device_;
   size_t digest_ = 0;
 };
 
 }  // namespace
 
-std::vector<KernelMeta> read_inductor_text(std::string_view text) {
-  if (text.find(kKeyword) == kNowhere) return {};
-  return KernelScanner(text).scan();
+bool may_have_kernels(std::string_view text) {
+  return contains(text, kKeyword) || contains(text, kDecorator) || contains(text, kRecordKey);
 }
+
+std::vector<KernelMeta> read_kernels(SourceLines lines) { return KernelScanner(lines).scan(); }
 
 }  // namespace fxfit

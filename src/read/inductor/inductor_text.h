@@ -4,11 +4,15 @@
 #include <vector>
 
 #include "fxfit/model/kernel.h"
+#include "read/inductor/source_lines.h"
 
 namespace fxfit {
 
-// The kernels in Inductor's generated Python, or in a TORCH_LOGS or TORCH_TRACE log, copies included. Other text has
-// none. Throws Error, with the line, for an inductor_meta that is cut off or malformed.
-std::vector<KernelMeta> read_inductor_text(std::string_view text);
+// False for most text that has no kernel.
+bool may_have_kernels(std::string_view text);
+
+// The kernels in one writer's lines, copies included. Throws Error, with the line, where a kernel is seen and its
+// inductor_meta is missing, cut off or malformed.
+std::vector<KernelMeta> read_kernels(SourceLines lines);
 
 }  // namespace fxfit
