@@ -5,6 +5,7 @@
 #include "fxfit/analysis/graph_check.h"
 #include "fxfit/analysis/guard.h"
 #include "fxfit/analysis/plan.h"
+#include "fxfit/analysis/program_check.h"
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
 #include "fxfit/report/json_report.h"
@@ -59,10 +60,13 @@ void exercise(const Graph& graph) {
   find_plan(graph, settings, {});
 }
 
-void exercise(const std::vector<KernelMeta>& kernels) {
+void exercise(const std::vector<KernelMeta>& kernels, const std::vector<Program>& programs) {
   Report report{.settings = small_budgets()};
   report.settings.group_rounding = kernels.size() % 2 == 0 ? GroupRounding::kFloor : GroupRounding::kCeil;
   for (const KernelMeta& kernel : kernels) report.kernels.push_back(judge_kernel(kernel, report.settings));
+  report.settings.allocator = Allocator::kCaching;
+  report.settings.dims = {{"s77", 3000}};
+  report.programs = check_programs(programs, report.settings, true, report.kernels);
   render(report);
 }
 

@@ -50,6 +50,28 @@ struct BudgetRemedies {
   std::optional<double> preset_ratio;   // Only where that preset needs another ratio.
 };
 
+// Why a kernel's groups cannot be built, or its benchmarks sized.
+struct KernelFault {
+  // clang-format off
+  enum class Cause : uint8_t {
+    kAxisTwice, kNoBuckets, kSeveralAxes, kUnknownSource, kStaticSize, kTwoDynamicAxes, kUnreachable,  // The groups.
+    kTooManyGroups, kTooManyTerms, kZeroDivisor, kNegativeSize, kNegativeStride,
+    kUnreadable,  // The name is the text of an Error: the reader's, or an overflow.
+  };
+  // clang-format on
+
+  Cause cause = Cause::kUnreadable;
+  std::string feature = {};
+  std::string name = {};  // Of an axis or a source, like the next.
+  std::string other_name = {};
+  int64_t value = 0;
+  int64_t position = 0;  // A dimension, or how many groups there are.
+  std::string argument = {};
+  std::optional<int64_t> group = {};  // In which that argument was being sized.
+
+  [[nodiscard]] bool is_of_the_groups() const { return cause <= Cause::kUnreachable; }
+};
+
 // A grouped kernel's first launch, which allocates its benchmarks beside all that its program holds.
 struct Launch {
   Bytes live_bytes;
@@ -69,7 +91,7 @@ struct KernelResult {
   bool auto_blockify = false;
   std::optional<int64_t> budget_bytes;
   std::optional<Footprint> footprint;
-  std::string fault;  // Of its metadata, where it is unbounded or its plan is unsupported.
+  KernelFault fault;  // Of its metadata, where it is unbounded or its plan is unsupported.
   std::optional<BudgetRemedies> remedies;
   std::optional<Launch> launch;
   std::optional<std::string> identity;  // As in KernelMeta, like the next.

@@ -108,7 +108,7 @@ struct Program {
   std::vector<ProgramTensor> outputs;
 
   std::map<std::string, int64_t> eager_ops;  // How often each ATen operator is written in it.
-  std::set<std::string> library_calls;  // Those and all other operators that it calls, but for matrix products.
+  std::set<std::string> library_calls;       // Those and all other operators that it calls, but for matrix products.
   std::optional<ProgramUnknown> unread;      // Where the steps end early, and why.
 };
 

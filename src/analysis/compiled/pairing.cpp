@@ -15,15 +15,16 @@ constexpr ptrdiff_t kReach = 128;
 bool takes_outputs_of(const SizedProgram& backward, const SizedProgram& forward) {
   const std::span<const ProgramTensor> saved = backward->saved_inputs;
   if (saved.size() > forward->outputs.size() || (saved.empty() && backward->id.empty())) return false;
-  return std::ranges::equal(
-      saved, std::span(forward->outputs).last(saved.size()), [&](const ProgramTensor& in, const ProgramTensor& out) {
-        const DType taken = backward->allocations[in.allocation].dtype;
-        const DType given = forward->allocations[out.allocation].dtype;
-        if (!in.sizes && !out.sizes && taken.known() && given.known() && taken != given) return false;
-        const SizedProgram::Shape wanted = backward.shape(in);
-        const SizedProgram::Shape made = forward.shape(out);
-        return !wanted || !made || wanted == made;
-      });
+  return std::ranges::equal(saved, std::span(forward->outputs).last(saved.size()),
+                            [&](const ProgramTensor& in, const ProgramTensor& out) {
+                              const DType taken = backward->allocations[in.allocation].dtype;
+                              const DType given = forward->allocations[out.allocation].dtype;
+                              if (!in.sizes && !out.sizes && taken.known() && given.known() && taken != given)
+                                return false;
+                              const SizedProgram::Shape wanted = backward.shape(in);
+                              const SizedProgram::Shape made = forward.shape(out);
+                              return !wanted || !made || wanted == made;
+                            });
 }
 
 }  // namespace

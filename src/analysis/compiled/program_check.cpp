@@ -98,8 +98,9 @@ class StepCheck {
     for (const Block* block : blocks) {
       (block->place == Place::kDevice ? found.device : found.host)[static_cast<size_t>(block->purpose)] += block->bytes;
     }
-    std::erase_if(blocks,
-                  [](const Block* each) { return !each->tensor || each->place == Place::kHost || each->bytes == Bytes(); });
+    std::erase_if(blocks, [](const Block* each) {
+      return !each->tensor || each->place == Place::kHost || each->bytes == Bytes();
+    });
     const std::span<const Block*> largest = std::span(blocks).first(std::min(blocks.size(), kTensorsListed));
     std::ranges::partial_sort(blocks, blocks.begin() + std::ssize(largest), {},
                               [](const Block* each) { return std::pair(-each->bytes.at_least(), each->tensor.index); });

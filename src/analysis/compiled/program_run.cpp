@@ -30,8 +30,8 @@ ProgramRun::ProgramRun(const SizedProgram& program, Events& events, size_t first
   }
 }
 
-// CompiledFunction.backward lets go of the saved tensors before the call. The forward's caller keeps its inputs, and the
-// outputs that are its own.
+// CompiledFunction.backward lets go of the saved tensors before the call. The forward's caller keeps its inputs, and
+// the outputs that are its own.
 void ProgramRun::take_saved(ProgramRun& forward) {
   const std::span<const ProgramTensor> outputs = forward.program_->outputs;
   const std::span<const ProgramTensor> saved = outputs.last(program_->saved_inputs.size());

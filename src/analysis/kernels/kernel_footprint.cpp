@@ -6,18 +6,19 @@
 
 #include "analysis/kernels/kernel_groups.h"
 #include "fxfit/core/checked.h"
+#include "fxfit/core/error.h"
 #include "fxfit/core/layout.h"
 #include "fxfit/core/limits.h"
-#include "fxfit/core/text.h"
-#include "fxfit/core/units.h"
 
 namespace fxfit {
 namespace {
 
+using enum KernelFault::Cause;
+
 int64_t combine(TermOp op, std::span<const int64_t> operands) {
   if (op == TermOp::kAdd) return std::accumulate(operands.begin(), operands.end(), int64_t{0}, checked_add);
   if (op == TermOp::kMul) return std::accumulate(operands.begin(), operands.end(), int64_t{1}, checked_mul);
-  if (operands[1] == 0) fail("a size is divided by zero");
+  if (operands[1] == 0) throw KernelFault{kZeroDivisor};
   return floor_div(operands[0], operands[1]);
 }
 
@@ -37,9 +38,9 @@ class ArgumentLayout {
         values_.push_back(result);
       }
     }
-    for (size_t dim = 0; dim < sizes().size(); ++dim) {
-      if (sizes()[dim] < 0) fail("dimension {} has the negative size {}", dim, sizes()[dim]);
-      if (strides()[dim] < 0) fail("dimension {} has the negative stride {}", dim, strides()[dim]);
+    for (int64_t dim = 0; dim < std::ssize(sizes()); ++dim) {
+      if (sizes()[dim] < 0) throw KernelFault{.cause = kNegativeSize, .value = sizes()[dim], .position = dim};
+      if (strides()[dim] < 0) throw KernelFault{.cause = kNegativeStride, .value = strides()[dim], .position = dim};
     }
   }
 
@@ -91,8 +92,12 @@ class FootprintSum {
     try {
       layout_.evaluate(argument.terms.of(plan_.terms), group.sizes);
       return argument.dtype.bytes_for(storage_elements(layout_.sizes(), layout_.strides())).at_least();
+    } catch (KernelFault& fault) {
+      fault.argument = argument.name;
+      fault.group = group.id;
+      throw;
     } catch (const Error& error) {
-      throw error.at(fmt::format("argument {} in group {}", excerpt(argument.name), group.id));
+      throw KernelFault{.name = error.what(), .argument = argument.name, .group = group.id};
     }
   }
 
@@ -114,14 +119,13 @@ class FootprintSum {
 }  // namespace
 
 Footprint benchmark_footprint(const GroupPlan& plan, GroupRounding rounding) {
-  if (!plan.feature_fault.empty()) throw Error(plan.feature_fault);
+  if (!plan.feature_fault.empty()) throw KernelFault{.name = plan.feature_fault};
   KernelGroups groups(plan, rounding);
-  if (!plan.argument_fault.empty()) throw Error(plan.argument_fault);
+  if (!plan.argument_fault.empty()) throw KernelFault{.name = plan.argument_fault};
 
   const size_t terms = plan.terms.size() + plan.arguments.size();
   if (terms * groups.count() > limits::kTermsPerKernel) {
-    fail("{} with {} each are past the limit of {} for one kernel", format_count(groups.count(), "group"),
-         format_count(static_cast<int64_t>(terms), "size term"), format_count(limits::kTermsPerKernel, "term"));
+    throw KernelFault{.cause = kTooManyTerms, .value = static_cast<int64_t>(terms), .position = groups.count()};
   }
   FootprintSum sum(plan, groups.count());
   for (int64_t position = 0; position < groups.count(); ++position) sum.add(groups.at(position));

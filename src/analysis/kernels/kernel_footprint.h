@@ -6,7 +6,7 @@
 
 namespace fxfit {
 
-// Throws UnsupportedPlan if the groups cannot be built, and Error if a size cannot be evaluated.
+// Throws KernelFault, or Overflow.
 Footprint benchmark_footprint(const GroupPlan& plan, GroupRounding rounding);
 
 }  // namespace fxfit

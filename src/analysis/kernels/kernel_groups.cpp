@@ -5,11 +5,11 @@
 
 #include "fxfit/core/checked.h"
 #include "fxfit/core/limits.h"
-#include "fxfit/core/text.h"
-#include "fxfit/core/units.h"
 
 namespace fxfit {
 namespace {
+
+using enum KernelFault::Cause;
 
 // (lower, upper], or open above.
 struct SizeRange {
@@ -37,35 +37,30 @@ void require_distinct_axes(const GroupPlan& plan) {
   IdVector<AxisId, bool> seen(plan.axes.size());
   for (const GroupFeature& feature : plan.features) {
     for (AxisId axis : feature.axes) {
-      if (seen[axis]) fail<UnsupportedPlan>("axis {} is in group_features twice", excerpt(plan.axes[axis].name));
+      if (seen[axis]) throw KernelFault{.cause = kAxisTwice, .name = plan.axes[axis].name};
       seen[axis] = true;
     }
   }
 }
 
 void require_supported(const GroupPlan& plan, const GroupFeature& feature) {
-  const std::string name = excerpt(feature.name);
-  if (feature.buckets.empty()) fail<UnsupportedPlan>("feature '{}' has no buckets", name);
+  if (feature.buckets.empty()) throw KernelFault{kNoBuckets, feature.name};
   if (feature.axes.empty()) return;
   if (is_single_axis(feature)) {
     if (feature.axes.size() == 1) return;
-    fail<UnsupportedPlan>("feature '{}' has {} axes, but source {} takes one", name, feature.axes.size(),
-                          feature.source);
+    throw KernelFault{kSeveralAxes, feature.name, feature.source, {}, std::ssize(feature.axes)};
   }
-  if (!is_product(feature))
-    fail<UnsupportedPlan>("feature '{}' has the unknown source '{}'", name, excerpt(feature.source));
+  if (!is_product(feature)) throw KernelFault{kUnknownSource, feature.name, feature.source};
 
   const KernelAxis* dynamic = nullptr;
   for (AxisId id : feature.axes) {
     const KernelAxis& axis = plan.axes[id];
     if (axis.static_size) {
       if (*axis.static_size >= 1) continue;
-      fail<UnsupportedPlan>("axis {} of feature '{}' has the static size {}", excerpt(axis.name), name,
-                            *axis.static_size);
+      throw KernelFault{kStaticSize, feature.name, axis.name, {}, *axis.static_size};
     }
     if (dynamic != nullptr) {
-      fail<UnsupportedPlan>("feature '{}' multiplies the dynamic axes {} and {}, and only one may be dynamic", name,
-                            excerpt(dynamic->name), excerpt(axis.name));
+      throw KernelFault{kTwoDynamicAxes, feature.name, dynamic->name, axis.name};
     }
     dynamic = &axis;
   }
@@ -77,7 +72,7 @@ void require_few_groups(const GroupPlan& plan) {
   for (const GroupFeature& feature : plan.features) {
     groups *= feature.buckets.size() + 1;
     if (groups > limits::kGroupsPerKernel) {
-      fail("its features make more than the limit of {}", format_count(limits::kGroupsPerKernel, "group"));
+      throw KernelFault{kTooManyGroups};
     }
   }
 }
@@ -102,7 +97,7 @@ KernelGroups::KernelGroups(const GroupPlan& plan, GroupRounding rounding) {
   for (const GroupFeature& feature : plan.features) {
     features_.push_back(reachable_ranges(plan, feature, rounding));
     count_ *= static_cast<int64_t>(features_.back().ranges.size());
-    if (count_ == 0) fail<UnsupportedPlan>("no size reaches any range of feature '{}'", excerpt(feature.name));
+    if (count_ == 0) throw KernelFault{kUnreachable, feature.name};
   }
   for (const KernelAxis& axis : plan.axes) current_.sizes.add(axis.static_size.value_or(1));
 }

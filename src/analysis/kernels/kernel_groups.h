@@ -3,17 +3,11 @@
 #include <cstdint>
 #include <vector>
 
+#include "fxfit/analysis/kernel_result.h"
 #include "fxfit/analysis/settings.h"
-#include "fxfit/core/error.h"
 #include "fxfit/model/kernel.h"
 
 namespace fxfit {
-
-// The features describe groups that torch_npu cannot build.
-class UnsupportedPlan : public Error {
- public:
-  using Error::Error;
-};
 
 using AxisSizes = IdVector<AxisId, int64_t>;
 
@@ -25,7 +19,7 @@ class KernelGroups {
     AxisSizes sizes;
   };
 
-  // Throws UnsupportedPlan, or Error past 63 bits or the limit on groups.
+  // Throws KernelFault, or Overflow.
   KernelGroups(const GroupPlan& plan, GroupRounding rounding);
 
   [[nodiscard]] int64_t count() const { return count_; }

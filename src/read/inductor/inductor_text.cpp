@@ -41,9 +41,9 @@ bool is_keyword_after(std::string_view before) {
 
 // Inductor's own source builds a dict of that name too, but gives these keys no constants.
 bool has_generated_key(std::string_view code) {
-  return std::ranges::any_of(std::array{"'kernel_name': '", R"("kernel_name": ")", "'group_enabled': True",
-                                        R"("group_enabled": True)"},
-                             [&](std::string_view key) { return contains(code, key); });
+  return std::ranges::any_of(
+      std::array{"'kernel_name': '", R"("kernel_name": ")", "'group_enabled': True", R"("group_enabled": True)"},
+      [&](std::string_view key) { return contains(code, key); });
 }
 
 // "@triton_heuristics.pointwise(", and not a template for it.

@@ -21,8 +21,8 @@ bool starts_with_any(std::string_view name, Names starts) {
 bool takes_no_memory(std::string_view function) {
   return is_any(function, {"assert_alignment", "run_intermediate_hooks", "start_graph", "end_graph", "torch.Event",
                            "_get_stream_by_index", "get_external_object_by_index", "len", "bool", "slice"}) ||
-         starts_with_any(function, {"get_raw_stream", "nvtx.", "torch.cuda.nvtx.", "torch.ops.streams.",
-                                    "torch.ops.profiler."}) ||
+         starts_with_any(
+             function, {"get_raw_stream", "nvtx.", "torch.cuda.nvtx.", "torch.ops.streams.", "torch.ops.profiler."}) ||
          is_any(last_component(function),
                 {"set_device", "current_device", "synchronize", "set_stream", "current_stream", "Stream", "Event",
                  "record", "record_event", "wait", "wait_event", "wait_stream"});
@@ -33,7 +33,8 @@ std::string eager_operator(std::string_view function) {
   constexpr std::string_view kOps = "torch.ops.";
   if (function.starts_with(kOps)) return std::string(function.substr(kOps.size()));
   if (function.starts_with("inductor_ops.")) return fmt::format("inductor{}", function.substr(function.find('.')));
-  return std::string(starts_with_any(function, {"aten.", "extern_kernels.", "_quantized.", "torch_npu.npu_"}) ? function : "");
+  return std::string(starts_with_any(function, {"aten.", "extern_kernels.", "_quantized.", "torch_npu.npu_"}) ? function
+                                                                                                              : "");
 }
 
 // These give a tensor another storage, or its storage another size.
@@ -57,8 +58,7 @@ Value Interpreter::call(TermId term, bool is_discarded) {
   const std::string_view function = partition.empty() ? syntax_.text(callee) : partition;
   const std::string_view root = function.substr(0, function.find('.'));
 
-  if (outline_.kernels.contains(root) || function.ends_with(".run") ||
-      (is_discarded && contains(root, "_fused"))) {
+  if (outline_.kernels.contains(root) || function.ends_with(".run") || (is_discarded && contains(root, "_fused"))) {
     launch(root, term);
     return {};
   }
@@ -68,7 +68,8 @@ Value Interpreter::call(TermId term, bool is_discarded) {
   if (function == "reinterpret_tensor") return view(argument(0), argument(1));
   if (function == "alloc_from_pool") return view(argument(0), argument(3));
   // An input that is aligned is not copied. A descriptor holds its tensor.
-  if (function == "copy_if_misaligned" || function.ends_with("TensorDescriptor.from_tensor")) return evaluate(argument(0));
+  if (function == "copy_if_misaligned" || function.ends_with("TensorDescriptor.from_tensor"))
+    return evaluate(argument(0));
   if (function == "assert_size_stride" || function == "assert_tensor_metadata") {
     describe(argument(0), argument(1), argument(2), function == "assert_size_stride" ? TermId() : argument(3));
     return {};
@@ -177,7 +178,8 @@ Value Interpreter::tensor_argument(TermId term) {
 void Interpreter::launch(std::string_view name, TermId term) {
   std::vector<AllocationId> tensors;
   for (const TermId argument : syntax_.parts(term).subspan(1)) {
-    if (const Value tensor = tensor_argument(argument); tensor.kind == Kind::kTensor) tensors.emplace_back(tensor.index);
+    if (const Value tensor = tensor_argument(argument); tensor.kind == Kind::kTensor)
+      tensors.emplace_back(tensor.index);
   }
   const auto [entry, is_new] = kernels_.try_emplace(name, Kernel{static_cast<uint32_t>(kernels_.size())});
   Kernel& kernel = entry->second;
@@ -186,7 +188,8 @@ void Interpreter::launch(std::string_view name, TermId term) {
     if (outline_.kernels.contains(name)) kernel.pointer_types = pointer_types(outline_.kernels.at(name).signature);
   }
   for (size_t index = 0; tensors.size() == kernel.pointer_types.size() && index < tensors.size(); ++index) {
-    if (!program_.allocations[tensors[index]].dtype.known()) pointer_types_[tensors[index]] = kernel.pointer_types[index];
+    if (!program_.allocations[tensors[index]].dtype.known())
+      pointer_types_[tensors[index]] = kernel.pointer_types[index];
   }
   if (kernel.has_run) return;
   program_.steps.push_back({ProgramStep::Action::kLaunch, heap_.line(), kernel.index});
@@ -213,7 +216,8 @@ Value Interpreter::call_eagerly(std::string_view op, TermId term, bool is_discar
   program_.library_calls.emplace(op);
   if (is_discarded || out.kind == Kind::kTensor) return out;
 
-  const TermId dtype = syntax_.keyword(term, "dtype") ? syntax_.keyword(term, "dtype") : syntax_.keyword(term, "out_dtype");
+  const TermId dtype =
+      syntax_.keyword(term, "dtype") ? syntax_.keyword(term, "dtype") : syntax_.keyword(term, "out_dtype");
   const Value tensor =
       heap_.new_tensor({.dtype = DType::from_torch_name(syntax_.text(dtype)),
                         .op = std::string(op),

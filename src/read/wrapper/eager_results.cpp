@@ -28,14 +28,16 @@ Returns returns_of(std::string_view op) {
   const std::string_view space = op.substr(0, op.find('.'));
   const std::string_view name = text_after(op, ".", ".");
   if (space == "_c10d_functional") return Returns::kOperandType;
-  if (space == "mkldnn" || space == "mkl") return name.ends_with("_pointwise") || name == "_mkl_linear" ? Returns::kOperandType : Returns::kUnknown;
+  if (space == "mkldnn" || space == "mkl")
+    return name.ends_with("_pointwise") || name == "_mkl_linear" ? Returns::kOperandType : Returns::kUnknown;
   if (space != "aten" && space != "extern_kernels") return Returns::kUnknown;
   if (name.ends_with("_backward")) return Returns::kOperandType;
   if (name.starts_with("_scaled_dot_product_")) return Returns::kAttention;
   if (contains(name, "max_pool") || is_listed(name, "sort topk kthvalue max min median nanmedian mode cummax cummin")) {
     return Returns::kValuesAndIndices;
   }
-  if (is_listed(name, "nonzero argsort argmax argmin multinomial randperm searchsorted bucketize")) return Returns::kIndices;
+  if (is_listed(name, "nonzero argsort argmax argmin multinomial randperm searchsorted bucketize"))
+    return Returns::kIndices;
   if (is_listed(name, "cumsum cumprod")) return Returns::kRunningTotal;
   const bool keeps_type = contains(name, "avg_pool") || contains(name, "upsample_") || name.starts_with("scatter") ||
                           is_listed(name,

@@ -15,8 +15,8 @@ namespace fxfit::wrapper {
 // Sets an allocation's place from a device's name, such as "cuda:0", and the program's device if it has no other.
 void place_on(std::string_view device, Allocation& allocation, Program& program);
 
-// A wrapper's inputs and constants, as the benchmark at the end of its file makes them up. Only that gives their dtypes,
-// and their sizes where the wrapper does not assert them.
+// A wrapper's inputs and constants, as the benchmark at the end of its file makes them up. Only that gives their
+// dtypes, and their sizes where the wrapper does not assert them.
 class Harness {
  public:
   Harness(const Syntax& syntax, Program& program, Heap& heap, Sizes& sizes)

@@ -26,7 +26,8 @@ ProgramKind kind_of(const wrapper::Outline& outline) {
   if (outline.aot_id.ends_with("_backward")) return ProgramKind::kBackward;
   if (outline.aot_id.ends_with("_forward")) return ProgramKind::kForward;
   const auto call = outline.functions.find("call");
-  if (!outline.aot_id.empty() || call == outline.functions.end() || call->second.empty()) return ProgramKind::kInference;
+  if (!outline.aot_id.empty() || call == outline.functions.end() || call->second.empty())
+    return ProgramKind::kInference;
   const std::string_view inputs = call->second.front().code;
   if (contains(inputs, "tangents_")) return ProgramKind::kBackward;
   return contains(inputs, "primals_") ? ProgramKind::kForward : ProgramKind::kInference;
@@ -55,7 +56,8 @@ Program read_program(const wrapper::Outline& outline, const std::string& path, c
   std::optional<InputBytes> ir;
   wrapper::Interpreter interpreter(outline, program);
   interpreter.run();
-  if (!ir_path.empty() && interpreter.lacks_layouts()) interpreter.read_layouts(ir.emplace(ir_path.string()).text().view());
+  if (!ir_path.empty() && interpreter.lacks_layouts())
+    interpreter.read_layouts(ir.emplace(ir_path.string()).text().view());
   interpreter.finish();
   return program;
 }

@@ -54,8 +54,8 @@ class OutlineScanner {
   // The next wrapper ends anything that is cut short.
   template <class Ends>
   SourceLines take_until(Ends ends) {
-    const auto end =
-        std::ranges::find_if(later_, [&](const SourceLine& line) { return ends(line) || line.code.starts_with(kAotId); });
+    const auto end = std::ranges::find_if(
+        later_, [&](const SourceLine& line) { return ends(line) || line.code.starts_with(kAotId); });
     return take(static_cast<size_t>(end - later_.begin()));
   }
 
@@ -98,11 +98,20 @@ class OutlineScanner {
 };
 
 DType pointee(std::string_view name) {
-  constexpr auto kNames = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"fp16", "float16"},   {"bf16", "bfloat16"},       {"fp32", "float32"},          {"fp64", "float64"},
-       {"i1", "bool"},        {"i8", "int8"},             {"i16", "int16"},             {"i32", "int32"},
-       {"i64", "int64"},      {"u8", "uint8"},            {"fp8e4nv", "float8_e4m3fn"}, {"fp8e5", "float8_e5m2"},
-       {"at::Half", "half"},  {"at::BFloat16", "bfloat16"}});
+  constexpr auto kNames = std::to_array<std::pair<std::string_view, std::string_view>>({{"fp16", "float16"},
+                                                                                        {"bf16", "bfloat16"},
+                                                                                        {"fp32", "float32"},
+                                                                                        {"fp64", "float64"},
+                                                                                        {"i1", "bool"},
+                                                                                        {"i8", "int8"},
+                                                                                        {"i16", "int16"},
+                                                                                        {"i32", "int32"},
+                                                                                        {"i64", "int64"},
+                                                                                        {"u8", "uint8"},
+                                                                                        {"fp8e4nv", "float8_e4m3fn"},
+                                                                                        {"fp8e5", "float8_e5m2"},
+                                                                                        {"at::Half", "half"},
+                                                                                        {"at::BFloat16", "bfloat16"}});
   const auto* found = std::ranges::find(kNames, name, &std::pair<std::string_view, std::string_view>::first);
   if (name.ends_with("_t")) name.remove_suffix(2);
   return DType::from_torch_name(found == kNames.end() ? name : found->second);

@@ -102,9 +102,8 @@ void Interpreter::finish() {
     std::ranges::for_each(eager.parts, take_pointer_type);
   }
   // Without a harness, a number that was passed in looked like a tensor at first.
-  std::erase_if(program_.saved_inputs, [&](const ProgramTensor& input) {
-    return program_.allocations[input.allocation].name.empty();
-  });
+  std::erase_if(program_.saved_inputs,
+                [&](const ProgramTensor& input) { return program_.allocations[input.allocation].name.empty(); });
 }
 
 Value Interpreter::run_function(Block body, Value arguments, bool is_outermost) {
@@ -240,7 +239,8 @@ void Interpreter::bind(std::string_view name, Value value) {
     }
   }
   if (is_symbol_name(name) && (value.kind != Kind::kNumber || sizes_[ExprId(value.index)].op == ExprOp::kOpaque)) {
-    value = Value::number(sizes_.symbol(name, value.kind == Kind::kNumber ? sizes_[ExprId(value.index)].hint : std::nullopt));
+    value = Value::number(
+        sizes_.symbol(name, value.kind == Kind::kNumber ? sizes_[ExprId(value.index)].hint : std::nullopt));
   }
   heap_.set(frame_->variables, frame_->slots.try_emplace(name, frame_->slots.size()).first->second, value);
 }

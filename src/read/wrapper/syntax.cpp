@@ -17,8 +17,9 @@ constexpr int kPower = 10;
 
 int precedence(std::string_view token) {
   constexpr auto kOperators = std::to_array<std::pair<std::string_view, int>>(
-      {{"*", 9},  {"+", 8},  {"-", 8},  {"//", 9},      {"/", 9},  {"%", 9}, {"<", 3}, {"<=", 3}, {">", 3}, {">=", 3},
-       {"==", 3}, {"!=", 3}, {"or", 1}, {"**", kPower}, {"and", 2}, {"|", 4}, {"^", 5}, {"&", 6},  {"<<", 7}, {">>", 7}});
+      {{"*", 9},   {"+", 8}, {"-", 8},  {"//", 9}, {"/", 9},  {"%", 9},  {"<", 3},
+       {"<=", 3},  {">", 3}, {">=", 3}, {"==", 3}, {"!=", 3}, {"or", 1}, {"**", kPower},
+       {"and", 2}, {"|", 4}, {"^", 5},  {"&", 6},  {"<<", 7}, {">>", 7}});
   if (token.empty() || token == "," || token == ")") return 0;
   const auto* found = std::ranges::find(kOperators, token, &std::pair<std::string_view, int>::first);
   return found == kOperators.end() ? 0 : found->second;
@@ -42,7 +43,8 @@ size_t token_length(std::string_view text) {
     return end;
   }
   if (text.size() < 2) return 1;
-  return (text[1] == '=' && contains("<>=!", text.substr(0, 1))) || (text[1] == first && contains("*/<>", text.substr(0, 1)))
+  return (text[1] == '=' && contains("<>=!", text.substr(0, 1))) ||
+                 (text[1] == first && contains("*/<>", text.substr(0, 1)))
              ? 2
              : 1;
 }

@@ -7,12 +7,12 @@
 #include <map>
 #include <random>
 
-#include "fxfit/core/units.h"
 #include "read/inductor/kernel_json.h"
 
 namespace fxfit {
 namespace {
 
+using enum KernelFault::Cause;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
@@ -53,7 +53,7 @@ KernelResult judge(const Kernel& kernel, const Settings& settings = {}) {
 
 Footprint footprint_of(const Kernel& kernel, GroupRounding rounding = GroupRounding::kFloor) {
   const KernelResult result = judge(kernel, {.group_rounding = rounding});
-  if (!result.footprint) throw std::runtime_error(result.message);
+  if (!result.footprint) throw std::runtime_error("it has no footprint");
   return *result.footprint;
 }
 
@@ -68,17 +68,20 @@ Kernel wide_input() {
           .arguments = tensor(fmt::format("{}, 69876", kX0), "69876, 1", "torch.float16", "in_ptr0")};
 }
 
-void expect_fallback(const Kernel& kernel, FallbackReason reason, const std::string& cause) {
+KernelFault fault_of(const Kernel& kernel, FallbackReason reason = FallbackReason::kUnbounded) {
   const KernelResult result = judge(kernel);
-  EXPECT_EQ(result.decision, KernelDecision::kFallback) << cause;
-  EXPECT_EQ(result.reason, reason) << cause;
-  EXPECT_FALSE(result.footprint) << cause;
-  EXPECT_THAT(result.message, HasSubstr(cause));
+  EXPECT_EQ(result.decision, KernelDecision::kFallback);
+  EXPECT_EQ(result.reason, reason);
+  EXPECT_FALSE(result.footprint);
+  return result.fault;
 }
 
-std::string between(const std::string& text, std::string_view before, std::string_view after) {
-  const size_t start = text.rfind(before, text.rfind(after)) + before.size();
-  return text.substr(start, text.find(after, start) - start);
+void expect_unreadable(const Kernel& kernel, const std::string& cause) {
+  EXPECT_THAT(fault_of(kernel).name, HasSubstr(cause));
+}
+
+BudgetRemedies remedies_for(const Kernel& kernel, const Settings& settings) {
+  return judge(kernel, settings).remedies.value_or(BudgetRemedies());
 }
 
 TEST(Guard, AWideInputFallsBackOn108GiB) {
@@ -88,17 +91,13 @@ TEST(Guard, AWideInputFallsBackOn108GiB) {
   EXPECT_EQ(result.budget_bytes, 27 * kGiB);
   EXPECT_TRUE(result.auto_blockify);
   EXPECT_EQ(result.footprint.value_or(Footprint()).total_bytes, 96'167'264'256);
-  EXPECT_EQ(result.message,
-            "benchmarks need 89.56 GiB, over the budget of 27.00 GiB; in_ptr0 takes 59.71 GiB in group 1 as float16 of "
-            "size [458752, 69876], stride [69876, 1]; it stays grouped with --benchmark-memory-ratio 0.83, or with "
-            "358.26 GiB of device memory (more than any Ascend preset)");
+  EXPECT_EQ(result.remedies.value_or(BudgetRemedies()).ratio, 0.83);
 }
 
 TEST(Guard, AFootprintEqualToTheBudgetStaysGrouped) {
   const int64_t memory = 4 * 96'167'264'256;
   EXPECT_EQ(judge(wide_input(), on_device(memory)).decision, KernelDecision::kGrouped);
-  EXPECT_THAT(judge(wide_input(), on_device(memory - 1)).message,
-              HasSubstr("need 96,167,264,256 bytes, over the budget of 96,167,264,255 bytes"));
+  EXPECT_EQ(judge(wide_input(), on_device(memory - 1)).reason, FallbackReason::kOverBudget);
 }
 
 TEST(Guard, NothingIsOverBudgetWithoutADevice) {
@@ -115,13 +114,12 @@ TEST(Guard, TheBudgetIsTruncatedInDoublesAndIgnoresTheReserve) {
 }
 
 TEST(Guard, AdviceNamesAPresetOrSaysThatNoneWillDo) {
-  EXPECT_THAT(judge(of_bytes(7 * kGiB), on_device(16 * kGiB)).message,
-              HasSubstr("ratio 0.438, or with 28.00 GiB of device memory (ascend-910b4)"));
-  EXPECT_THAT(judge(wide_input(), on_device(64 * kGiB)).message,
-              HasSubstr("no ratio up to 1 is enough on this device; it stays grouped with 358.26 GiB of device memory, "
-                        "or on ascend-950pr with --benchmark-memory-ratio 0.727"));
-  EXPECT_THAT(judge(of_bytes(INT64_MAX), on_device(kGiB)).message,
-              testing::EndsWith("no ratio up to 1 is enough on this device"));
+  EXPECT_THAT(remedies_for(of_bytes(7 * kGiB), on_device(16 * kGiB)),
+              testing::FieldsAre(0.438, 28 * kGiB, "ascend-910b4", std::nullopt));
+  EXPECT_THAT(remedies_for(wide_input(), on_device(64 * kGiB)),
+              testing::FieldsAre(std::nullopt, 4 * 96'167'264'256, "ascend-950pr", 0.727));
+  EXPECT_THAT(remedies_for(of_bytes(INT64_MAX), on_device(kGiB)),
+              testing::FieldsAre(std::nullopt, std::nullopt, "", std::nullopt));
 }
 
 TEST(Guard, AdvisedFiguresWorkAsTypedAndAreTight) {
@@ -131,14 +129,14 @@ TEST(Guard, AdvisedFiguresWorkAsTypedAndAreTight) {
     const auto bytes = static_cast<int64_t>(10 + random() % (memory >> (random() % 7)));
     if (bytes > memory) continue;
     const double too_small = static_cast<double>(bytes) / static_cast<double>(memory) / 3;
-    const std::string message = judge(of_bytes(bytes), on_device(memory, too_small)).message;
-    const double ratio = parse_real(between(message, "ratio ", ", or with"));
-    const int64_t larger = parse_size(between(message, "or with ", " of device"));
+    const BudgetRemedies remedies = remedies_for(of_bytes(bytes), on_device(memory, too_small));
+    const double ratio = std::stod(fmt::to_string(remedies.ratio.value_or(0)));
+    const int64_t larger = remedies.memory_bytes.value_or(0);
 
-    EXPECT_FALSE(judge(of_bytes(bytes), on_device(memory, ratio)).reason) << message;
-    EXPECT_FALSE(judge(of_bytes(bytes), on_device(larger, too_small)).reason) << message;
-    EXPECT_TRUE(judge(of_bytes(bytes), on_device(memory, ratio * 0.985)).reason) << message;
-    EXPECT_TRUE(judge(of_bytes(bytes), on_device(larger - larger / 64, too_small)).reason) << message;
+    EXPECT_FALSE(judge(of_bytes(bytes), on_device(memory, ratio)).reason) << round;
+    EXPECT_FALSE(judge(of_bytes(bytes), on_device(larger, too_small)).reason) << round;
+    EXPECT_TRUE(judge(of_bytes(bytes), on_device(memory, ratio * 0.985)).reason) << round;
+    EXPECT_TRUE(judge(of_bytes(bytes), on_device(larger - larger / 64, too_small)).reason) << round;
   }
 }
 
@@ -153,7 +151,6 @@ TEST(Guard, AKernelWithoutGroupingIsARecordedFallbackOrNotGrouped) {
     const KernelResult result = judge_json(text, on_device(4));
     EXPECT_EQ(result.decision, KernelDecision::kNotGrouped);
     EXPECT_FALSE(result.reason);
-    EXPECT_NE(result.message, "");
   }
   for (const char* text :
        {R"({"enable_auto_blockify": true})", R"({"axis_names": ["x0"], "ordered_arg_specs": [{}]})"}) {
@@ -211,17 +208,17 @@ TEST(KernelGroups, UnderFloorAGroupIsReachableJustWhenSomeSizeLandsInIt) {
 }
 
 TEST(KernelGroups, UnsupportedPlansNameTheirCause) {
-  const auto expect = [](const Kernel& kernel, const std::string& cause) {
-    expect_fallback(kernel, FallbackReason::kUnsupportedPlan, cause);
+  const auto expect = [](const Kernel& kernel, KernelFault::Cause cause) {
+    EXPECT_EQ(fault_of(kernel, FallbackReason::kUnsupportedPlan).cause, cause);
   };
   const std::string both = R"("x0", "x1")";
-  expect({.features = Kernel().features + "," + Kernel().features}, "axis x0 is in group_features twice");
-  expect({.features = feature("axis", R"("x0")", "")}, "no buckets");
-  expect({.features = feature("inner_product", R"("x0")", "8")}, "unknown source 'inner_product'");
-  expect({.features = feature("axis", both, "8")}, "has 2 axes");
-  expect({.features = feature("outer_product", both, "8")}, "the dynamic axes x0 and x1");
-  expect({.statics = R"(["x1", 0])", .features = feature("outer_product", both, "8")}, "static size 0");
-  expect({.features = feature("axis", R"("x0")", ""), .arguments = "{}"}, "no buckets");
+  expect({.features = Kernel().features + "," + Kernel().features}, kAxisTwice);
+  expect({.features = feature("axis", R"("x0")", "")}, kNoBuckets);
+  expect({.features = feature("inner_product", R"("x0")", "8")}, kUnknownSource);
+  expect({.features = feature("axis", both, "8")}, kSeveralAxes);
+  expect({.features = feature("outer_product", both, "8")}, kTwoDynamicAxes);
+  expect({.statics = R"(["x1", 0])", .features = feature("outer_product", both, "8")}, kStaticSize);
+  expect({.features = feature("axis", R"("x0")", ""), .arguments = "{}"}, kNoBuckets);
 }
 
 TEST(KernelFootprint, AddsTheLargestCloneOfMutatedArguments) {
@@ -240,6 +237,13 @@ TEST(KernelFootprint, AddsTheLargestCloneOfMutatedArguments) {
   EXPECT_EQ(dominant.group_id, 0);
   EXPECT_THAT(dominant.size, ElementsAre(5));
   EXPECT_THAT(dominant.stride, ElementsAre(1));
+}
+
+TEST(KernelFootprint, AFloat8TensorIsMadeFromAFloat16One) {
+  const Footprint footprint = footprint_of({.arguments = tensor(kX0, "1", "float8_e4m3fn")});
+  EXPECT_EQ(footprint.total_bytes, 8 + 16);
+  EXPECT_EQ(footprint.peak_bytes, 8 + 16 + 2 * 16);
+  EXPECT_EQ(footprint_of({.arguments = tensor(kX0, "1", "bfloat16")}).peak_bytes, 2 * (8 + 16));
 }
 
 TEST(KernelFootprint, TheFirstWinsATie) {
@@ -262,7 +266,7 @@ TEST(KernelFootprint, FollowsStridesAndPythonArithmetic) {
 
 TEST(KernelFootprint, WhatCannotBeEvaluatedIsUnbounded) {
   const auto expect = [](const std::string& arguments, const std::string& cause) {
-    expect_fallback({.arguments = arguments}, FallbackReason::kUnbounded, cause);
+    expect_unreadable({.arguments = arguments}, cause);
   };
   expect(tensor(R"({"runtime_arg_index": 0})"), "argument in: a size comes from runtime_arg_index");
   expect(tensor(R"({"axis_name": "y"})"), "axis y is not in axis_names");
@@ -270,19 +274,23 @@ TEST(KernelFootprint, WhatCannotBeEvaluatedIsUnbounded) {
   expect(tensor("2.5"), "'2.5' is neither");
   expect(tensor(R"({"const": NaN})"), "expected a whole number, found 'NaN'");
   expect(tensor(R"({"floordiv": [1]})"), "2 operands");
-  expect(tensor(R"({"floordiv": [1, {"add": [{"axis_name": "x0"}, -16]}]})", "0"), "negative size");
-  expect(tensor(R"({"floordiv": [0, {"add": [{"axis_name": "x0"}, -16]}]})"), "in group 1: a size is divided by zero");
+  EXPECT_EQ(fault_of({.arguments = tensor(R"({"floordiv": [1, {"add": [{"axis_name": "x0"}, -16]}]})", "0")}).cause,
+            kNegativeSize);
+  const KernelFault division =
+      fault_of({.arguments = tensor(R"({"floordiv": [0, {"add": [{"axis_name": "x0"}, -16]}]})")});
+  EXPECT_EQ(division.cause, kZeroDivisor);
+  EXPECT_EQ(division.group, 1);
   expect(tensor("1, 2"), "rank 2");
-  expect(tensor("0", "-1"), "negative stride");
+  EXPECT_EQ(fault_of({.arguments = tensor("0", "-1")}).cause, kNegativeStride);
   expect(tensor("1", "1", "float24"), "'float24'");
   expect(R"({"kind": "tensor", "source": "graph_input"})", "source 'graph_input'");
   expect(R"({"kind": "workspace", "source": "workspace"})", "count_expr is missing");
   expect("7", "not a dict");
   expect(R"({"kind": "workspace", "source": "workspace", "name": []})", "expected a name");
-  expect_fallback({.mutated = R"(["in"])"}, FallbackReason::kUnbounded, "expected a name");
-  expect_fallback({.axes = "", .statics = R"(["x0", 2])"}, FallbackReason::kUnbounded, "not in axis_names");
-  expect_fallback({.features = R"({"axis_names": []})"}, FallbackReason::kUnbounded, "buckets is missing");
-  expect_fallback({.statics = R"(["x0"])"}, FallbackReason::kUnbounded, "pairs");
+  expect_unreadable({.mutated = R"(["in"])"}, "expected a name");
+  expect_unreadable({.axes = "", .statics = R"(["x0", 2])"}, "not in axis_names");
+  expect_unreadable({.features = R"({"axis_names": []})"}, "buckets is missing");
+  expect_unreadable({.statics = R"(["x0"])"}, "pairs");
 }
 
 TEST(KernelFootprint, ArithmeticNeverWraps) {
@@ -297,9 +305,9 @@ TEST(KernelFootprint, ArithmeticNeverWraps) {
            {.arguments = tensor(R"({"const": 18446744073709551617})")},
            {.arguments = tensor(R"({"floordiv": [-9223372036854775808, -1]})")},
        }) {
-    expect_fallback(kernel, FallbackReason::kUnbounded, "overflows 64 bits");
+    expect_unreadable(kernel, "overflows 64 bits");
   }
-  expect_fallback({.arguments = tensor(std::string(400, '9'))}, FallbackReason::kUnbounded, "64-bit");
+  expect_unreadable({.arguments = tensor(std::string(400, '9'))}, "64-bit");
 }
 
 TEST(KernelFootprint, WorkIsLimited) {
@@ -308,9 +316,9 @@ TEST(KernelFootprint, WorkIsLimited) {
   };
   const std::string doubling = feature("axis", "", "8");
   EXPECT_EQ(footprint_of({.features = repeated(doubling, 16)}).total_bytes, 65536);
-  expect_fallback({.features = repeated(doubling, 40)}, FallbackReason::kUnbounded, "limit of 65,536 groups");
-  expect_fallback({.features = repeated(doubling, 16), .arguments = repeated(tensor("", ""), 1000)},
-                  FallbackReason::kUnbounded, "past the limit");
+  EXPECT_EQ(fault_of({.features = repeated(doubling, 40)}).cause, kTooManyGroups);
+  EXPECT_EQ(fault_of({.features = repeated(doubling, 16), .arguments = repeated(tensor("", ""), 1000)}).cause,
+            kTooManyTerms);
 }
 
 }  // namespace

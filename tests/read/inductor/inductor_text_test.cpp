@@ -1,8 +1,8 @@
-#include "read/inductor/inductor_text.h"
-
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 
+#include "read/wrapper/inductor_output.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -31,14 +31,16 @@ std::string behind(const std::string& prefix, const std::string& source) {
   return prefix + absl::StrReplaceAll(source, {{"\n", "\n" + prefix}});
 }
 
+std::vector<KernelMeta> kernels_in(const std::string& text) { return read_inductor_output(text, "").kernels; }
+
 KernelMeta only_kernel(const std::string& text) {
-  const std::vector<KernelMeta> kernels = read_inductor_text(text);
+  const std::vector<KernelMeta> kernels = kernels_in(text);
   EXPECT_EQ(kernels.size(), 1U) << text;
   return kernels.at(0);
 }
 
 std::vector<KernelMeta> fixture(const std::string& name) {
-  return read_inductor_text(test::source_file("tests/fixtures/inductor/" + name));
+  return kernels_in(test::source_file("tests/fixtures/inductor/" + name));
 }
 
 TEST(InductorText, ReadsEachFormThatPyTorchWrites) {
@@ -72,6 +74,50 @@ TEST(InductorText, AKernelOverSeveralLinesIsTheSameInEveryForm) {
   }
 }
 
+TEST(InductorText, WhatALogPutsBeforeALineChangesNothing) {
+  const std::string source = in_wrapper(kernel_source("{\n  'kernel_name': 'k',\n  'axis_names': ('x0',),\n}"));
+  const auto identity = only_kernel(source).identity;
+  const std::string bar = "\r 50%|#####     | 1/2 [00:01<00:01,  1.00it/s, loss=0.5]";
+  for (const std::string prefix :
+       {"web-1  | ", "\x1B[36mweb-1  |\x1B[0m ", "2026-01-02T03:04:05.1234567Z ", "[2026-01-02 03:04:05] ", "#12 3.45 ",
+        "build\tRun it\t2026-01-02T03:04:05.1Z ", "(Worker_TP0 pid=7) ",
+        "[rank1]: ", "[1,0]<stdout>:", "0: ", "[pod/a/b] 2026-01-02T03:04:05Z (EngineCore_0 pid=9) "}) {
+    EXPECT_EQ(only_kernel(behind(prefix, source)).identity, identity) << prefix;
+    EXPECT_EQ(only_kernel("{'loss': 0.5}\n" + behind(prefix + kLogPrefix, source)).identity, identity) << prefix;
+  }
+  EXPECT_EQ(only_kernel(behind(bar, source)).identity, identity);
+  EXPECT_EQ(only_kernel(behind(bar + kLogPrefix, source)).identity, identity);
+}
+
+TEST(InductorText, TheEqualsSignMayHaveSpaces) {
+  for (const std::string& text : {absl::StrReplaceAll(kernel_source("{'a': 1}"), {{"meta=", "meta = "}}),
+                                  std::string("inductor_meta = {'kernel_name': 'k'}"),
+                                  std::string("inductor_meta = {\n  'group_enabled': True,\n}")}) {
+    EXPECT_EQ(kernels_in(text).size(), 1U) << text;
+  }
+}
+
+TEST(InductorText, RanksThatTakeTurnsWriteCopies) {
+  const std::string source = in_wrapper(kernel_source("{\n  'kernel_name': 'k',\n}"));
+  for (const char* prefix : {"[rank{}]:V0102 03:04:05.0 77 graph.py:1] [0/0] [__output_code] ",
+                             "V0102 03:04:05.0 7{} graph.py:1] [0/0] [__output_code] ", "(Worker_TP{} pid=7) "}) {
+    std::string log;
+    for (const absl::string_view line : absl::StrSplit(source, '\n')) {
+      for (const int rank : {0, 1}) log += fmt::format(fmt::runtime(prefix), rank) + std::string(line) + "\n";
+    }
+    const auto is_a_copy = testing::Field(&KernelMeta::identity, only_kernel(source).identity);
+    EXPECT_THAT(kernels_in(log), ElementsAre(is_a_copy, is_a_copy)) << prefix;
+  }
+}
+
+TEST(InductorText, AKernelThatIsSeenAndCannotBeReadIsAnError) {
+  const std::string source = in_wrapper(kernel_source("{\n  'kernel_name': 'k',\n}"));
+  for (const std::string& text : {behind("<node 7> ~ ", source), source.substr(0, source.find("inductor_meta")),
+                                  absl::StrReplaceAll(source, {{"inductor_meta", "induct\nor_meta"}})}) {
+    EXPECT_THAT(test::error_from([&] { kernels_in(text); }), HasSubstr("inductor_meta")) << text;
+  }
+}
+
 TEST(InductorText, KernelsDifferByMetadataDecoratorOrFunction) {
   const std::string meta = "{'kernel_name': 'k'}";
   const auto identity = only_kernel(kernel_source(meta)).identity;
@@ -93,7 +139,7 @@ TEST(InductorText, APlaceholderGivesWayToANameInTheText) {
 
 TEST(InductorText, FindsEachKernelOfALine) {
   EXPECT_THAT(
-      read_inductor_text("f(inductor_meta={'kernel_name': 'inductor_meta={1'}, inductor_meta={'kernel_name': 'b'})"),
+      kernels_in("f(inductor_meta={'kernel_name': 'inductor_meta={1'}, inductor_meta={'kernel_name': 'b'})"),
       ElementsAre(testing::Field(&KernelMeta::name, "inductor_meta={1"), testing::Field(&KernelMeta::name, "b")));
 }
 
@@ -103,14 +149,14 @@ TEST(InductorText, AMentionIsNoKernel) {
         "inductor_meta={inductor_meta!r},", "inductor_meta={0}", "f(inductor_meta={**other, 'a': 1})",
         "inductor_meta = {'a': b}", "new_inductor_meta={'a': 1}", "# inductor_meta={'a': 1}",
         R"({"code": "(\n    inductor_meta={'a': \"b\"}"})"}) {
-    EXPECT_THAT(read_inductor_text(text), IsEmpty()) << text;
+    EXPECT_THAT(kernels_in(text), IsEmpty()) << text;
   }
 }
 
 TEST(InductorText, EachCutOfALiteralIsAnErrorWithItsLine) {
   const std::string text = behind(kLogPrefix, kernel_source("{'a': (1, {2}),\n 'b': set(), 'c': torch.int8}"));
   for (size_t size = text.find("={") + 1; size <= text.rfind('}'); ++size) {
-    EXPECT_THAT(test::error_from([&] { read_inductor_text(text.substr(0, size)); }),
+    EXPECT_THAT(test::error_from([&] { kernels_in(text.substr(0, size)); }),
                 HasSubstr("line 3: inductor_meta: it is cut off"))
         << size;
   }
@@ -119,7 +165,7 @@ TEST(InductorText, EachCutOfALiteralIsAnErrorWithItsLine) {
 TEST(InductorText, ACutLiteralDoesNotSwallowTheNextKernel) {
   for (const char* cut : {"{'a': (1,", "{'a': 'b", "{'a': 1", "{'a':"}) {
     const std::string text = kernel_source(cut) + kernel_source("{'a': 1}");
-    EXPECT_THAT(test::error_from([&] { read_inductor_text(text); }), HasSubstr("line 3")) << cut;
+    EXPECT_THAT(test::error_from([&] { kernels_in(text); }), HasSubstr("line 3")) << cut;
   }
 }
 

@@ -1,0 +1,85 @@
+#include "read/wrapper/inductor_output.h"
+
+#include <gmock/gmock.h>
+
+#include "support/files.h"
+#include "support/wrapper_text.h"
+
+namespace fxfit {
+namespace {
+
+using test::WrapperText;
+using testing::FieldsAre;
+using testing::IsEmpty;
+using testing::Optional;
+using Cause = ProgramUnknown::Cause;
+
+std::vector<Program> programs_in(const std::string& text) { return read_inductor_output(text, "a.py").programs; }
+
+std::optional<ProgramUnknown> unread(const WrapperText& wrapper) { return programs_in(wrapper.text()).at(0).unread; }
+
+std::string repeated(std::string_view text, size_t times) {
+  return fmt::to_string(fmt::join(std::vector(times, text), ""));
+}
+
+TEST(Wrapper, ReadsWhatPyTorchWrites) {
+  const std::vector<Program> programs = programs_in(test::source_file("tests/fixtures/inductor/torch_trace.txt"));
+  ASSERT_EQ(programs.size(), 3U);
+  for (const Program& program : programs) {
+    EXPECT_FALSE(program.unread);
+    EXPECT_EQ(program.device, "cpu");
+    EXPECT_TRUE(program.kernels.at(0).identity);
+  }
+}
+
+TEST(Wrapper, AFunctionThatSomeoneNamedCallIsNone) {
+  EXPECT_THAT(programs_in("def call(args):\n    return subprocess.run(args)\n"), IsEmpty());
+}
+
+TEST(Wrapper, RanksThatTakeTurnsEachHaveTheirOwn) {
+  std::string log;
+  for (const absl::string_view line : absl::StrSplit(WrapperText{"a = new(5)\nreturn (a, )"}.text(), '\n')) {
+    for (const int rank : {0, 1}) {
+      log +=
+          fmt::format("web-1  | [rank{}]:V0102 7 graph.py:1] [__output_code] {}\r\nStep 1\n", rank, std::string(line));
+    }
+  }
+  const std::vector<Program> programs = programs_in(log);
+  ASSERT_EQ(programs.size(), 2U);
+  for (const Program& program : programs) {
+    EXPECT_FALSE(program.unread);
+    EXPECT_EQ(program.allocations.size(), 2U);
+  }
+}
+
+TEST(Wrapper, AStatementThatIsNotUnderstoodEndsIt) {
+  for (const std::string line : {"a = x + x", "a = x.to(torch.float32)", "for i in range(3): pass", "a = (", "del buf9",
+                                 "torch.ops.aten.resize_.default(x, [99])", "__import__('os').system('true')"}) {
+    EXPECT_THAT(unread({line + "\nreturn (x, )"}), Optional(FieldsAre(Cause::kStatement, 5, line)));
+  }
+}
+
+TEST(Wrapper, OneThatIsCutShortOrNotPythonSaysSo) {
+  EXPECT_THAT(unread({"a = new(1)"}), Optional(FieldsAre(Cause::kCutShort, 5, "")));
+  EXPECT_THAT(programs_in("# AOT ID: ['0_inference']\nimport torch\n").at(0).unread,
+              Optional(FieldsAre(Cause::kNoPython, 1, "")));
+}
+
+TEST(Wrapper, NestingAndRepeatedWorkAreLimited) {
+  const auto cause = [](const WrapperText& wrapper) {
+    return unread(wrapper).value_or(ProgramUnknown{Cause::kSize}).cause;
+  };
+  EXPECT_EQ(cause({"a = " + repeated("(", 100'000) + "1" + repeated(")", 100'000)}), Cause::kStatement);
+  EXPECT_EQ(cause({"a = x" + repeated("[0]", 100'000)}), Cause::kStatement);
+  EXPECT_EQ(cause({"a = [None] * 1000000000000"}), Cause::kLimit);
+  EXPECT_EQ(cause({.body = "f(args)", .definitions = "def f(args):\n    return f(args)"}), Cause::kLimit);
+  std::string doubling = "def f20(args):\n    return args\n";
+  for (int level = 0; level < 20; ++level) {
+    doubling += fmt::format("def f{0}(args):\n    f{1}(args)\n    return f{1}(args)\n", level, level + 1);
+  }
+  EXPECT_EQ(cause({.body = "return f0(args)", .definitions = doubling}), Cause::kLimit);
+  EXPECT_FALSE(unread({"a = 1" + repeated(" + 1", 20'000) + "\nreturn (x, )"}));
+}
+
+}  // namespace
+}  // namespace fxfit
