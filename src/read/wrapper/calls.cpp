@@ -20,7 +20,7 @@ bool starts_with_any(std::string_view name, Names starts) {
 // Checks, devices, streams, events and profilers.
 bool takes_no_memory(std::string_view function) {
   return is_any(function, {"assert_alignment", "run_intermediate_hooks", "start_graph", "end_graph", "torch.Event",
-                           "_get_stream_by_index", "get_external_object_by_index", "len", "bool", "slice"}) ||
+                           "_get_stream_by_index", "get_external_object_by_index", "len", "bool", "slice", "os.getenv"}) ||
          starts_with_any(
              function, {"get_raw_stream", "nvtx.", "torch.cuda.nvtx.", "torch.ops.streams.", "torch.ops.profiler."}) ||
          is_any(last_component(function),
