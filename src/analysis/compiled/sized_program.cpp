@@ -22,10 +22,12 @@ SizedProgram::SizedProgram(const Program& program, const Settings& settings, con
     for (const DimBinding& dim : settings.dims) {
       if (dim.symbol == name) value = dim.size;
     }
+    const bool is_given = value.has_value();
     if (!value && examples[id]) dims_at_example_.push_back(name);
     if (!value && forward != nullptr && forward->dims_.contains(name)) value = forward->dims_.at(name);
     symbols_.values.add(value ? value : examples[id]);
     symbols_.is_traced.add(!value || !examples[id] || value == examples[id]);
+    symbols_.is_bound.add(!is_given && !examples[id]);
   }
   apply_bounds();
   for (const SymbolId id : expressions.symbols.ids()) dims_[expressions.symbols[id].name] = symbols_.values[id];

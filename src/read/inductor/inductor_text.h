@@ -15,12 +15,4 @@ bool may_have_kernels(std::string_view text);
 // inductor_meta is missing, cut off or malformed.
 std::vector<KernelMeta> read_kernels(SourceLines lines);
 
-inline std::vector<KernelMeta> read_inductor_text(std::string_view text) {
-  std::vector<KernelMeta> all;
-  for (const SourceLines lines : lines_by_writer(text)) {
-    for (KernelMeta& kernel : read_kernels(lines)) all.push_back(std::move(kernel));
-  }
-  return all;
-}
-
 }  // namespace fxfit

@@ -118,6 +118,7 @@ void Sizes::assume(ExprId condition, bool holds) {
 void Sizes::assume_at_most(ExprId lesser, ExprId greater, int64_t gap) {
   if (all_[lesser].op == kSymbol) {
     const SymbolId symbol = all_[lesser].symbol;
+    all_.symbols[symbol].max = INT64_MAX;  // It has a range, whose end is an expression.
     program_.bounds.push_back({symbol, apply(kAdd, {greater, integer(-gap)})});
   } else if (all_[lesser].op == kInteger && all_[greater].op == kSymbol) {
     std::optional<int64_t>& least = all_.symbols[all_[greater].symbol].min;

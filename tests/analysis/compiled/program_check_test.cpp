@@ -119,6 +119,7 @@ TEST(Program, ASizeThatDependsOnDataIsAtItsBoundOrUnknown) {
   };
   EXPECT_EQ(peak(with("if not (u0 <= 512):\n    raise RuntimeError('u0 <= 512')\n")), 1034);
   EXPECT_THAT(check(with("")).unknowns, ElementsAre(FieldsAre(Cause::kSymbol, 6, "u0")));
+  EXPECT_EQ(peak(with("if not (u0 >= 0):\n    raise E\nif not (u0 <= 512):\n    raise E\nb = new(600 - u0)\n")), 1634);
   EXPECT_EQ(peak(with(""), {.dims = {{"u0", 5}}}), 20);
 }
 
