@@ -74,10 +74,19 @@ Alias einsum(const OperatorCall& call, size_t, ValueId) {
   return parsed ? Alias{parsed->summed.empty() ? source : ValueId()} : Alias{.decided = false};
 }
 
+// Plain FX puts a tuple before them.
+std::span<const ValueId> tensor_results(const OperatorCall& call) {
+  const std::span<const ValueId> results = call.body.results_of(call.node);
+  return results.subspan(call.graph.values[results.front()].kind == ValueKind::kTuple ? 1 : 0);
+}
+
 // They are the columns of one matrix.
 Alias nonzero_columns(const OperatorCall& call, size_t index, ValueId) {
-  return {index > 0 && call.arguments().at(1) == nullptr ? call.result(0) : ValueId()};
+  return {index > 0 && call.arguments().at(1) == nullptr ? tensor_results(call).front() : ValueId()};
 }
+
+// The tensor gives up its own storage for that of the source.
+Alias set_storage(const OperatorCall& call, size_t, ValueId) { return {call.input(call.input(1) ? 1 : 0)}; }
 
 // From a tuple it takes an element. From a tensor it gives a view, unless a tensor or a list is among the indices.
 Alias getitem(const OperatorCall& call, size_t, ValueId) {
@@ -125,6 +134,7 @@ constexpr auto kRules = std::to_array<FamilyRule<AliasRule>>({
     {"aten.", "cartesian_prod", cartesian_product},
     {"aten.", "einsum", einsum},
     {"aten.", "nonzero_numpy where", nonzero_columns},
+    {"aten.", "set_", set_storage},
     {"vmap.", "_add_batch_dim _remove_batch_dim", first_argument},
     {"onnx.", "Reshape Flatten Squeeze Unsqueeze Identity", first_argument},
     {"", "getitem", getitem},
@@ -143,7 +153,7 @@ Bytes unreduced_loss(const OperatorCall& call, const BoundTensor& result, Bytes)
 }
 
 Bytes all_columns(const OperatorCall& call, const BoundTensor& result, Bytes) {
-  return result.dense_bytes() * static_cast<int64_t>(call.node.results.size());
+  return result.dense_bytes() * std::ssize(tensor_results(call));
 }
 
 constexpr auto kOversized = std::to_array<FamilyRule<StorageRule>>({

@@ -4,6 +4,7 @@
 
 namespace fxfit {
 
+// Whose storage a result has.
 struct Alias {
   ValueId source = {};  // The input, or earlier result, whose storage the result shares; none if it has its own.
   bool decided = true;  // False if that depends on sizes that are unknown.

@@ -55,13 +55,47 @@ BoundTensor line_up(const BoundTensor& tensor, const std::string& labels, const 
   return lined;
 }
 
+// A sublist: the numbers 0 to 51 stand for the letters, and anything else is the ellipsis.
+std::optional<std::string> spell_sublist(const Argument& sublist) {
+  constexpr int64_t kLetters = 26;
+  std::string term;
+  for (const Argument& entry : sublist.contents()) {
+    if (entry.kind != ArgumentKind::kInteger) {
+      term += kEllipsis;
+    } else if (entry.integer() >= 0 && entry.integer() < 2 * kLetters) {
+      term += static_cast<char>((entry.integer() < kLetters ? 'A' : 'a') + entry.integer() % kLetters);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return term;
+}
+
+// In the sublist form each operand is followed by its labels, and the result's may come last.
+std::optional<std::string> equation_of(const OperatorCall& call) {
+  const Argument* text = call.arguments().find("equation");
+  if (text == nullptr) return std::nullopt;
+  if (text->kind == ArgumentKind::kText) return std::string(call.graph.strings[text->text()]);
+  std::optional<std::string> equation = "";
+  bool follows_operand = false;
+  for_each_outermost(call.body.arguments_of(call.node), [&](const Argument& argument) {
+    if (argument.kind == ArgumentKind::kList && equation) {
+      const std::optional<std::string> term = spell_sublist(argument);
+      const char* separator = &argument == text + 1 ? "" : follows_operand ? "," : "->";
+      equation = term ? std::optional(*std::move(equation) + separator + *term) : std::nullopt;
+    }
+    follows_operand = argument.kind == ArgumentKind::kValue;
+  });
+  return equation;
+}
+
 }  // namespace
 
 std::optional<Einsum> read_einsum(const OperatorCall& call) {
-  const Argument* text = call.arguments().find("equation");
+  std::optional<std::string> written = equation_of(call);
   const BoundTensor* result = call.tensor(call.result());
-  if (text == nullptr || text->kind != ArgumentKind::kText || result == nullptr) return std::nullopt;
-  std::string equation(call.graph.strings[text->text()]);
+  if (!written || result == nullptr) return std::nullopt;
+  std::string& equation = *written;
   std::erase(equation, ' ');
   const size_t arrow = equation.find("->");
 

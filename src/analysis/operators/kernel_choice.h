@@ -16,13 +16,14 @@ enum class AttentionForm : uint8_t {
 // All besides the graph and its sizes that decides what a call allocates.
 struct KernelChoice {
   Backend backend = Backend::kCpu;
+  bool backend_is_given = false;  // If not, the CPU's own rules hold only for a graph that was traced on it.
   AttentionKernel attention = AttentionKernel::kFlash;
   AttentionForm form = AttentionForm::kAsTraced;
   int compute_capability = 0;  // Of a CUDA device: 80 for 8.0. 0 if it is not known.
 };
 
 inline KernelChoice kernel_choice(const Settings& settings, AttentionForm form = AttentionForm::kAsTraced) {
-  return {.backend = settings.backend, .attention = settings.attention, .form = form};
+  return {.backend = settings.backend, .attention = settings.attention, .form = form, .compute_capability = settings.device ? settings.device->compute_capability : 0};
 }
 
 }  // namespace fxfit

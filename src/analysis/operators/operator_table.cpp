@@ -57,15 +57,10 @@ OperatorInfo parse_operator(const Row& row) {
   return info;
 }
 
-bool writes_to_keyword(const OperatorInfo& info) {
-  return std::ranges::any_of(info.aliased_parameters,
-                             [&](std::optional<size_t> alias) { return alias && *alias >= info.positional_count; });
-}
-
 // The table has no types, but an overload whose first operand is a number has a name such as Scalar or Scalar_Tensor.
 int preference(const Row& row) {
   const std::string_view overload = last_component(row[0]);
-  if (writes_to_keyword(parse_operator(row))) return 0;
+  if (parse_operator(row).writes_to_keyword()) return 0;
   if (overload == "default") return 4;
   if (overload == "Tensor") return 3;
   return overload.starts_with("Scalar") ? 1 : 2;
@@ -88,6 +83,26 @@ std::optional<Row> find_operator_row(std::string_view name) {
 std::optional<size_t> OperatorInfo::index_of(std::string_view parameter) const {
   const auto found = std::ranges::find(parameters, parameter);
   return found != parameters.end() ? std::optional<size_t>(found - parameters.begin()) : std::nullopt;
+}
+
+bool OperatorInfo::writes_to_keyword() const {
+  return std::ranges::any_of(aliased_parameters, [&](auto alias) { return alias && *alias >= positional_count; });
+}
+
+bool Measurement::needs_no_workspace(DType dtype, bool are_contiguous) const {
+  const bool is_complex = dtype.name().find("complex") != std::string_view::npos;
+  const std::string_view letters = is_complex               ? "zZ"
+                                   : dtype.is_floating()    ? (dtype.bits() < 32 ? "hH" : "fF")
+                                   : dtype.name() == "bool" ? "bB"
+                                                            : "iI";
+  return operands.find(letters[are_contiguous ? 0 : 1]) != std::string_view::npos;
+}
+
+Measurement find_measurement(std::string_view family) {
+  constexpr std::array<std::string_view, 5> kKinds{"", "view", "pointwise", "kernel", "composite"};
+  const std::optional<Row> row = family.empty() ? std::nullopt : find_row("no_workspace.tsv", family);
+  if (!row) return {};
+  return {static_cast<OperatorKind>(std::ranges::find(kKinds, (*row)[1]) - kKinds.begin()), (*row)[2]};
 }
 
 std::optional<OperatorInfo> find_operator(std::string_view name) {

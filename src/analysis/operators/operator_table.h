@@ -11,12 +11,15 @@
 // What PyTorch declares about its operators, from the tables that are compiled in.
 namespace fxfit {
 
+// An operator's schema.
 struct OperatorInfo {
   std::vector<std::string_view> parameters;
   size_t positional_count = 0;                            // The rest are keyword-only.
   std::vector<std::optional<size_t>> aliased_parameters;  // For each return, the parameter whose storage it shares.
 
   [[nodiscard]] std::optional<size_t> index_of(std::string_view parameter) const;
+  // Whether it is an `out` overload.
+  [[nodiscard]] bool writes_to_keyword() const;
 };
 
 // For a name with no overload, such as "aten.view", the overload that a call on tensors most likely means.
@@ -29,6 +32,19 @@ struct StaticArguments {
 };
 
 std::optional<StaticArguments> find_static_arguments(std::string_view name);
+
+enum class OperatorKind : uint8_t { kUnlisted, kView, kPointwise, kKernel, kComposite };
+
+// An operator's row in no_workspace.tsv, which scripts/measure_workspace.py explains.
+struct Measurement {
+  OperatorKind kind = OperatorKind::kUnlisted;
+  std::string_view operands = {};
+
+  // Whether such calls were measured, and none held more than its results.
+  [[nodiscard]] bool needs_no_workspace(DType dtype, bool are_contiguous) const;
+};
+
+Measurement find_measurement(std::string_view family);
 
 // Each of a graph's operators, looked up once.
 class OperatorTable {

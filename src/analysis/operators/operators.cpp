@@ -4,12 +4,12 @@
 #include <array>
 
 #include "analysis/operators/aliases.h"
-#include "analysis/workspace/workspace.h"
 #include "fxfit/core/text.h"
 
 namespace fxfit {
 namespace {
 
+// A higher-order operator, and how it runs its graphs.
 struct Flow {
   std::string_view op;
   ControlFlow kind;
@@ -45,12 +45,6 @@ OperatorTraits traits_of(const Graph& graph, const Operator& op) {
   for (const Flow& flow : kFlows) {
     if (flow.op == name) traits.control_flow = flow.kind;
   }
-  if (graph.format == GraphFormat::kOnnx) {
-    traits.alias_rule = find_alias_rule(name);
-    traits.workspace_rule = find_workspace_rule(name);
-    traits.is_modelled = name.starts_with("onnx.");
-    return traits;
-  }
   if (op.has_schema) {
     traits.info = find_operator(name);
     if (std::count(name.begin(), name.end(), '.') == 2) traits.family = parent_path(name);
@@ -58,15 +52,14 @@ OperatorTraits traits_of(const Graph& graph, const Operator& op) {
     traits.family = "vmap." + std::string(last_component(name));
   } else if (may_be_aten(name) && last_component(name) == "getitem") {
     traits.family = "getitem";
-  } else if (graph.format == GraphFormat::kPlainFx && may_be_aten(name)) {
+  } else if (may_be_aten(name)) {
     traits.family = "aten." + std::string(last_component(name));
     traits.info = find_operator(traits.family);
   }
   traits.alias_rule = find_alias_rule(traits.family);
   traits.storage_rule = find_storage_rule(traits.family);
-  traits.workspace_rule = find_workspace_rule(traits.family);
-  const bool is_known = traits.info || traits.alias_rule != nullptr || traits.control_flow != ControlFlow::kNone;
-  traits.is_modelled = is_known && !has_unmodelled_workspace(traits.family);
+  traits.is_modelled = traits.info || traits.alias_rule != nullptr || traits.control_flow != ControlFlow::kNone ||
+ name.starts_with("onnx.");
   return traits;
 }
 
@@ -85,7 +78,7 @@ bool OperatorCall::is_set(std::string_view parameter) const {
 
 bool hides_activations(const Graph& graph, const Node& node) {
   return node.kind == NodeKind::kOpaqueModule ||
-         (graph.format == GraphFormat::kPlainFx && graph.name_of(node.op).starts_with("higher_order."));
+         (graph.omits_nested_graphs && graph.name_of(node.op).starts_with("higher_order."));
 }
 
 IdVector<OperatorId, OperatorTraits> operator_traits(const Graph& graph) {

@@ -23,12 +23,10 @@ enum class ControlFlow : uint8_t {
 
 struct Alias;
 struct OperatorCall;
-struct KernelCall;
 
 using AliasRule = Alias (*)(const OperatorCall& call, size_t index, ValueId result);
 // The least size of a result's new storage. `first_input` is the size of the first input's storage.
 using StorageRule = Bytes (*)(const OperatorCall& call, const BoundTensor& result, Bytes first_input);
-using WorkspaceRule = Bytes (*)(const KernelCall& kernel);
 
 // What the memory model knows of an operator.
 struct OperatorTraits {
@@ -37,7 +35,6 @@ struct OperatorTraits {
   ControlFlow control_flow = ControlFlow::kNone;
   AliasRule alias_rule = nullptr;          // Null where the schema tells.
   StorageRule storage_rule = nullptr;      // Null where the strides tell.
-  WorkspaceRule workspace_rule = nullptr;  // Null where it allocates its results alone.
   bool is_modelled = false;
 };
 

@@ -24,6 +24,7 @@ std::vector<ValueId> outputs_of(const Body& body) {
   return output == body.nodes.end() ? std::vector<ValueId>() : leaves_of(body.arguments_of(*output));
 }
 
+// Walks the nodes in order, and gives each result a new storage or one that it shares.
 class StorageAssigner {
  public:
   StorageAssigner(const Graph& graph, const BoundSizes& sizes, const IdVector<OperatorId, OperatorTraits>& traits,
@@ -93,7 +94,7 @@ class StorageAssigner {
       const Alias alias = is_dropped ? Alias{repeated_[result]} : find_alias(call, position, result);
       if (alias.source && storages_.of_value[alias.source]) {
         storages_.of_value[result] = storages_.of_value[alias.source];
-        if (call.traits.family.starts_with("aten.resize_")) grow(result, declared_bytes(result));
+        grow_if_resized(call, result);
       } else {
         allocate(call.node, result, alias.decided && samples ? new_bytes(call, result, *samples) : Bytes::unknown());
       }
@@ -113,6 +114,21 @@ class StorageAssigner {
   void grow(ValueId value, Bytes at_least) {
     Bytes& bytes = storages_.all[storages_.of_value[value]].bytes;
     bytes = larger(bytes, at_least);
+  }
+
+  // A storage has one size, so one that grows has the larger from its start.
+  void grow_if_resized(const OperatorCall& call, ValueId result) {
+    const std::string& family = call.traits.family;
+    const bool sets = family == "aten.set_";
+    if (sets || family.starts_with("aten.resize_") || (call.traits.info && call.traits.info->writes_to_keyword())) {
+      grow(result, declared_bytes(result));
+    }
+    // Whoever holds an input keeps the storage that it was set to, to the end.
+    const StorageId former = sets && call.input(0) ? storages_.of_value[call.input(0)] : StorageId();
+    if (former && former != storages_.of_value[result] &&
+        std::ranges::count(graph_.user_inputs, storages_.all[former].creator) > 0) {
+      grow(call.input(0), storages_.all[storages_.of_value[result]].bytes);
+    }
   }
 
   void assign_nested(const OperatorCall& call, const Body& nested) {

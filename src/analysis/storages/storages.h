@@ -7,6 +7,7 @@ namespace fxfit {
 
 using StorageId = Id<struct StorageTag>;
 
+// One allocation, which several values may share.
 struct Storage {
   Bytes bytes;
   ValueId creator;

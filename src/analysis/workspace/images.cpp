@@ -12,6 +12,7 @@ Bytes image_copy(const BoundTensor& image) { return is_channels_last(image) ? By
 
 bool is_only_channels_last(const BoundTensor& image) { return is_channels_last(image) && !is_contiguous(image); }
 
+// A convolution on the CPU.
 struct Convolution {
   const KernelCall& call;
   const BoundTensor& weight;
@@ -56,34 +57,44 @@ struct Convolution {
 
 }  // namespace
 
-Bytes convolution(const KernelCall& call) {
+void convolution(const KernelCall& call) {
   const BoundTensor* weight = call.tensor("weight");
-  if (weight == nullptr || weight->sizes.size() < 3 || call.first.sizes.size() < 2) return {};
+  if (weight == nullptr || weight->sizes.size() < 3 || call.first.sizes.size() < 2) return;
   const bool keeps_layout = is_only_channels_last(call.output) && is_channels_last(call.first);
   const bool changes_layout = is_only_channels_last(call.output) || !is_contiguous(call.first);
-  const Bytes copies = (!keeps_layout && changes_layout ? call.first.dense_bytes() : Bytes()) +
-                       converted_copy(call.first, call.output.dtype) + converted_copy(*weight, call.output.dtype);
-  // cuDNN's fastest kernels work on channels-last copies.
-  if (!call.is_on_cpu())
-    return copies + weight->dense_bytes() + (keeps_layout ? Bytes() : call.first.dense_bytes() + call.results);
-  const Convolution convolution{call, *weight};
-  return copies + (convolution.uses_onednn() ? convolution.onednn_workspace() : convolution.unfolded_input());
+  const auto input = [&](bool is_copied) { return call.in_kernel(is_copied ? call.first.dense_bytes() : Bytes()); };
+  const Convolution on_cpu{call, *weight};
+  // An accelerator's fastest kernels are taken to work on channels-last copies.
+  const Bytes inside = !call.is_on_cpu()
+                           ? weight->dense_bytes() + (keeps_layout ? Bytes() : call.first.dense_bytes() + call.results)
+                       : on_cpu.uses_onednn() ? on_cpu.onednn_workspace()
+                                              : on_cpu.unfolded_input();
+  call.around_results({converted_copy(call.first, call.output.dtype), converted_copy(*weight, call.output.dtype),
+                       input(!keeps_layout && changes_layout)},
+                      {call.in_kernel(inside)});
 }
 
-Bytes pooling(const KernelCall& call) { return image_copy(call.first); }
+void pooling(const KernelCall& call) {
+  // The composite group_norm makes the copy before its kernel.
+  const Bytes copy = image_copy(call.first);
+  call.around_results({call.traits.family == "aten.group_norm" ? copy : call.in_kernel(copy)});
+}
 
 // It finds the indices too, and drops them.
-Bytes max_pooling(const KernelCall& call) {
+void max_pooling(const KernelCall& call) {
   const bool finds_indices = !call.is_on_cpu() || call.traits.family != "aten.max_pool1d";
-  return image_copy(call.first) + Bytes(finds_indices ? call.output.elements : 0) * 8;
+  call.around_results({}, {Bytes(finds_indices ? call.output.elements : 0) * 8, call.in_kernel(image_copy(call.first))});
 }
 
 // The CPU's kernel for small images works on channels-last copies.
-Bytes upsampling(const KernelCall& call) {
+void upsampling(const KernelCall& call) {
   constexpr int64_t kSmallImage = 128;
   const std::vector<int64_t>& sizes = call.output.sizes;
-  if (!call.is_on_cpu() || sizes.size() != 4 || sizes[2] > kSmallImage - sizes[3]) return {};
-  return is_channels_last(call.first) ? Bytes() : call.first.dense_bytes() + call.results;
+  if (call.is_on_cpu() && sizes.size() == 4 && sizes[2] <= kSmallImage - sizes[3] && !is_channels_last(call.first)) {
+    call.around_results({}, {call.first.dense_bytes(), call.results});
+  } else if (call.is_on(Backend::kCuda)) {
+    call.around_results({}, {image_copy(call.first)});
+  }
 }
 
 }  // namespace fxfit::workspace

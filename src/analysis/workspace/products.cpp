@@ -1,3 +1,5 @@
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -47,36 +49,59 @@ bool blas_takes(Axis rows, Axis columns) {
   return runs_along(rows, columns) || runs_along(columns, rows);
 }
 
-// What it takes to hand a tensor to BLAS as a batch of matrices. Under autocast it is converted too.
-Bytes operand_copy(const KernelCall& call, const BoundTensor& tensor, Axis batch, Axis rows, Axis columns) {
-  const Bytes converted =
-      call.output.dtype.bits() < tensor.dtype.bits() ? converted_copy(tensor, call.output.dtype) : Bytes();
-  const Bytes matrix = call.output.dtype.bytes_for(checked_mul(rows.size, columns.size));
-  if (!batch.folds || !rows.folds || !columns.folds) return converted + matrix * batch.size;
-  // The CPU goes through a batch one matrix at a time.
-  return blas_takes(rows, columns) ? converted : converted + matrix * (call.is_on_cpu() ? 1 : batch.size);
-}
+// One product by BLAS, which holds the copies of its operands until it is done.
+class Product {
+ public:
+  explicit Product(const KernelCall& call) : call_(call) { call.workspace.calls_blas = true; }
 
-// With all but the last dimension as the rows of one matrix.
-Bytes folded_copy(const KernelCall& call, const BoundTensor& tensor) {
-  const size_t last = std::max<size_t>(tensor.sizes.size(), 1) - 1;
-  return operand_copy(call, tensor, {}, axis_of(tensor, 0, last), axis_of(tensor, last, tensor.sizes.size()));
-}
-
-// With all but the last two dimensions as a batch, broadcast against the other operand's.
-Bytes batched_copy(const KernelCall& call, const BoundTensor& tensor, const BoundTensor& other) {
-  const size_t rank = tensor.sizes.size();
-  if (rank < 2) return {};
-  Axis batch;
-  for (size_t back = std::max(rank, other.sizes.size()); back > 2; --back) {
-    if (back <= rank && tensor.sizes[rank - back] != 1) {
-      batch.append(tensor.sizes[rank - back], tensor.strides[rank - back]);
-    } else if (back <= other.sizes.size()) {
-      batch.append(other.sizes[other.sizes.size() - back], 0);
+  // An operand as a batch of matrices. Under autocast it is converted first.
+  void add(const BoundTensor& tensor, Axis batch, Axis rows, Axis columns) {
+    const DType dtype = call_.output.dtype;
+    if (dtype.bits() < tensor.dtype.bits()) held_.push_back(call_.allocate(converted_copy(tensor, dtype)));
+    const Bytes matrix = dtype.bytes_for(checked_mul(rows.size, columns.size));
+    if (!batch.folds || !rows.folds || !columns.folds) {
+      held_.push_back(call_.allocate(matrix * batch.size));
+    } else if (!blas_takes(rows, columns)) {
+      // The CPU goes through a batch one matrix at a time.
+      for_blas_.push_back(call_.in_kernel(matrix * (call_.is_on_cpu() ? 1 : batch.size)));
     }
   }
-  return operand_copy(call, tensor, batch, axis_of(tensor, rank - 2, rank - 1), axis_of(tensor, rank - 1, rank));
-}
+
+  // With all but the last dimension as the rows of one matrix.
+  void add_folded(const BoundTensor& tensor) {
+    const size_t last = std::max<size_t>(tensor.sizes.size(), 1) - 1;
+    add(tensor, {}, axis_of(tensor, 0, last), axis_of(tensor, last, tensor.sizes.size()));
+  }
+
+  // With all but the last two dimensions as a batch, broadcast against the other operand's.
+  void add_batched(const BoundTensor& tensor, const BoundTensor& other) {
+    const size_t rank = tensor.sizes.size();
+    if (rank < 2) return;
+    Axis batch;
+    for (size_t back = std::max(rank, other.sizes.size()); back > 2; --back) {
+      if (back <= rank && tensor.sizes[rank - back] != 1) {
+        batch.append(tensor.sizes[rank - back], tensor.strides[rank - back]);
+      } else if (back <= other.sizes.size()) {
+        batch.append(other.sizes[other.sizes.size() - back], 0);
+      }
+    }
+    add(tensor, batch, axis_of(tensor, rank - 2, rank - 1), axis_of(tensor, rank - 1, rank));
+  }
+
+  // Gives the product, which is the call's result unless it has a size of its own.
+  Temporary run(std::optional<Bytes> bytes = {}) {
+    Temporary product = call_.allocate(bytes.value_or(Bytes()));
+    if (!bytes) call_.workspace.allocate_results();
+    for (const Bytes copy : for_blas_) held_.push_back(call_.allocate(copy));
+    held_.clear();
+    return product;
+  }
+
+ private:
+  const KernelCall& call_;
+  absl::InlinedVector<Temporary, 4> held_;
+  absl::InlinedVector<Bytes, 2> for_blas_;
+};
 
 BoundTensor transposed(BoundTensor tensor) {
   std::iter_swap(tensor.sizes.rbegin(), tensor.sizes.rbegin() + 1);
@@ -96,65 +121,67 @@ BoundTensor laid_out(DType dtype, std::vector<int64_t> sizes, const Dimensions& 
   return tensor;
 }
 
-// Contracts einsum's operands two at a time. A tensor's `storage_bytes` is what the contraction allocated for it.
+// Contracts einsum's operands two at a time, as `sumproduct_pair` does.
 class Contraction {
  public:
-  Contraction(const KernelCall& call, Einsum einsum) : call_(call), einsum_(std::move(einsum)) {
-    all_.resize(einsum_.operands.front().sizes.size());
+  Contraction(const KernelCall& call, Einsum einsum) : call_(call), summed_(std::move(einsum.summed)) {
+    all_.resize(einsum.operands.front().sizes.size());
     std::iota(all_.begin(), all_.end(), 0);
+    for (BoundTensor& operand : einsum.operands) waiting_.push_back({std::move(operand)});
   }
 
-  Bytes peak() {
-    std::vector<BoundTensor>& operands = einsum_.operands;
+  // False if the call's path is none for its operands.
+  bool run() {
     std::span<const Argument> path = call_.entries("path");
     const bool follows_path = !path.empty();
-    while (operands.size() > 1) {
+    while (waiting_.size() > 1) {
       std::array<size_t, 2> pair{0, 1};
       if (path.size() >= 2) {
         pair = {static_cast<size_t>(path[0].integer()), static_cast<size_t>(path[1].integer())};
         path = path.subspan(2);
         std::ranges::sort(pair);
-        if (pair[0] == pair[1] || pair[1] >= operands.size()) return Bytes::unknown();
+        if (pair[0] == pair[1] || pair[1] >= waiting_.size()) return false;
       }
-      BoundTensor right = take(pair[1]);
-      BoundTensor product = contract(take(pair[0]), std::move(right));
-      operands.insert(follows_path ? operands.end() : operands.begin(), std::move(product));
+      Operand right = take(pair[1]);
+      Operand product = contract(take(pair[0]), std::move(right));
+      waiting_.insert(follows_path ? waiting_.end() : waiting_.begin(), std::move(product));
     }
-    return peak_;
+    return true;
   }
 
  private:
-  BoundTensor take(size_t index) {
-    BoundTensor taken = std::move(einsum_.operands[index]);
-    einsum_.operands.erase(einsum_.operands.begin() + static_cast<ptrdiff_t>(index));
+  struct Operand {
+    BoundTensor tensor;
+    Temporary storage = {};
+  };
+
+  Operand take(size_t index) {
+    Operand taken = std::move(waiting_[index]);
+    waiting_.erase(waiting_.begin() + static_cast<ptrdiff_t>(index));
     return taken;
   }
 
   // Whether the result lacks it and no operand that is still waiting has it.
   [[nodiscard]] bool sums_now(size_t dim) const {
-    return std::ranges::binary_search(einsum_.summed, dim) &&
-           std::ranges::all_of(einsum_.operands, [&](auto& operand) { return operand.sizes[dim] == 1; });
+    return std::ranges::binary_search(summed_, dim) &&
+           std::ranges::all_of(waiting_, [&](auto& operand) { return operand.tensor.sizes[dim] == 1; });
   }
 
-  void note(Bytes bytes) {
-    for (const BoundTensor& waiting : einsum_.operands) bytes += waiting.storage_bytes;
-    peak_ = larger(peak_, bytes);
-  }
-
-  void sum_what_other_lacks(BoundTensor& tensor, const BoundTensor& other) {
-    std::vector<int64_t> sizes = tensor.sizes;
-    for (size_t dim : einsum_.summed) {
+  void sum_what_other_lacks(Operand& operand, const BoundTensor& other) {
+    std::vector<int64_t> sizes = operand.tensor.sizes;
+    for (size_t dim : summed_) {
       if (other.sizes[dim] == 1 && sums_now(dim)) sizes[dim] = 1;
     }
-    if (sizes == tensor.sizes) return;
-    BoundTensor sum = laid_out(tensor.dtype, sizes, all_);
-    note(tensor.storage_bytes + other.storage_bytes + sum.storage_bytes);
-    tensor = std::move(sum);
+    if (sizes == operand.tensor.sizes) return;
+    operand.tensor = laid_out(operand.tensor.dtype, sizes, all_);
+    operand.storage = call_.allocate(operand.tensor.storage_bytes);
   }
 
-  BoundTensor contract(BoundTensor left, BoundTensor right) {
-    sum_what_other_lacks(left, right);
-    sum_what_other_lacks(right, left);
+  Operand contract(Operand first, Operand second) {
+    sum_what_other_lacks(first, second.tensor);
+    sum_what_other_lacks(second, first.tensor);
+    const BoundTensor& left = first.tensor;
+    const BoundTensor& right = second.tensor;
     Dimensions batch, rows, columns, summed;
     std::vector<int64_t> sizes;
     for (size_t dim : all_) {
@@ -166,80 +193,94 @@ class Contraction {
     }
     Dimensions order = batch;
     for (const Dimensions* part : {&rows, &columns, &summed}) order.insert(order.end(), part->begin(), part->end());
-    BoundTensor product = laid_out(call_.output.dtype, std::move(sizes), summed.empty() ? all_ : order);
+    BoundTensor result = laid_out(call_.output.dtype, std::move(sizes), summed.empty() ? all_ : order);
 
-    Bytes bytes = left.storage_bytes + right.storage_bytes + product.storage_bytes;
+    Product product(call_);
     if (!summed.empty()) {  // Otherwise it is a broadcast multiplication.
-      bytes += operand_copy(call_, left, axis_of(left, batch), axis_of(left, rows), axis_of(left, summed));
-      bytes += operand_copy(call_, right, axis_of(right, batch), axis_of(right, summed), axis_of(right, columns));
+      product.add(left, axis_of(left, batch), axis_of(left, rows), axis_of(left, summed));
+      product.add(right, axis_of(right, batch), axis_of(right, summed), axis_of(right, columns));
     }
-    note(bytes);
-    return product;
+    Temporary storage = waiting_.empty() ? product.run() : product.run(result.storage_bytes);
+    return {std::move(result), std::move(storage)};
   }
 
   const KernelCall& call_;
-  Einsum einsum_;
+  Dimensions summed_;
   Dimensions all_;
-  Bytes peak_;
+  std::vector<Operand> waiting_;
 };
 
-Bytes contracted_copy(const KernelCall& call, const BoundTensor& tensor, std::span<const Argument> contracted) {
+// False if the tensor lacks one of the dimensions.
+bool add_contracted(Product& product, const BoundTensor& tensor, std::span<const Argument> contracted) {
   const auto rank = std::ssize(tensor.sizes);
   Dimensions summed;
   for (const Argument& entry : contracted) {
     const int64_t dim = entry.integer() < 0 ? entry.integer() + rank : entry.integer();
-    if (dim < 0 || dim >= rank || std::ssize(summed) == rank) return Bytes::unknown();
+    if (dim < 0 || dim >= rank || std::ssize(summed) == rank) return false;
     summed.push_back(static_cast<size_t>(dim));
   }
   Dimensions kept(tensor.sizes.size());
   std::iota(kept.begin(), kept.end(), 0);
   for (size_t dim : summed) std::erase(kept, dim);
-  return operand_copy(call, tensor, {}, axis_of(tensor, kept), axis_of(tensor, summed));
+  product.add(tensor, {}, axis_of(tensor, kept), axis_of(tensor, summed));
+  return true;
 }
 
 }  // namespace
 
-Bytes linear(const KernelCall& call) {
-  const BoundTensor* weight = call.tensor("weight");
-  return folded_copy(call, call.first) + (weight != nullptr ? folded_copy(call, *weight) : Bytes());
+void linear(const KernelCall& call) {
+  Product product(call);
+  product.add_folded(call.first);
+  if (const BoundTensor* weight = call.tensor("weight")) product.add_folded(*weight);
+  product.run();
 }
 
-Bytes matmul(const KernelCall& call) {
+void matmul(const KernelCall& call) {
   const BoundTensor* left = call.tensor(call.input(0));
   const BoundTensor* right = call.tensor(call.input(1));
-  if (left == nullptr || right == nullptr) return {};
+  if (left == nullptr || right == nullptr) return;
   // To save memory in the backward pass, a parameter is never broadcast: the other operand is folded at any cost.
   const auto is_weight_matrix = [&](size_t index, const BoundTensor& operand) {
     return operand.sizes.size() <= 2 && call.graph.values[call.input(index)].weight;
   };
-  if (is_weight_matrix(1, *right)) return folded_copy(call, *left) + folded_copy(call, *right);
-  if (is_weight_matrix(0, *left) && right->sizes.size() > 2) {
-    const Bytes transposed_result = left->sizes.size() == 2 ? call.results : Bytes();
-    return folded_copy(call, *left) + folded_copy(call, transposed(*right)) + transposed_result;
+  Product product(call);
+  Temporary transposed_result;
+  if (is_weight_matrix(1, *right)) {
+    product.add_folded(*left);
+    product.add_folded(*right);
+  } else if (is_weight_matrix(0, *left) && right->sizes.size() > 2) {
+    product.add_folded(*left);
+    product.add_folded(transposed(*right));
+    transposed_result = call.allocate(left->sizes.size() == 2 ? call.results : Bytes());
+  } else {
+    product.add_batched(*left, *right);
+    product.add_batched(*right, *left);
   }
-  return batched_copy(call, *left, *right) + batched_copy(call, *right, *left);
+  product.run();
 }
 
-Bytes matrix_product(const KernelCall& call) {
+void matrix_product(const KernelCall& call) {
   const bool adds = call.traits.family.starts_with("aten.add") || call.traits.family == "aten.baddbmm";
-  Bytes copies;
+  Product product(call);
   for (size_t index : {0U, 1U}) {
     const BoundTensor* operand = call.tensor(call.input(adds ? index + 1 : index));
-    if (operand != nullptr) copies += batched_copy(call, *operand, *operand);
+    if (operand != nullptr) product.add_batched(*operand, *operand);
   }
-  return copies;
+  product.run();
 }
 
-Bytes einsum(const KernelCall& call) {
+void einsum(const KernelCall& call) {
   std::optional<Einsum> parsed = read_einsum(call);
-  return parsed ? call.beyond_results(Contraction(call, std::move(*parsed)).peak()) : Bytes::unknown();
+  if (!parsed || !Contraction(call, std::move(*parsed)).run()) call.around_results({Bytes::unknown()});
 }
 
-Bytes tensordot(const KernelCall& call) {
+void tensordot(const KernelCall& call) {
   const BoundTensor* other = call.tensor(call.input(1));
-  if (other == nullptr) return {};
-  return contracted_copy(call, call.first, call.entries("dims_self")) +
-         contracted_copy(call, *other, call.entries("dims_other"));
+  if (other == nullptr) return;
+  Product product(call);
+  const bool is_valid = add_contracted(product, call.first, call.entries("dims_self")) &&
+                        add_contracted(product, *other, call.entries("dims_other"));
+  is_valid ? void(product.run()) : call.around_results({Bytes::unknown()});
 }
 
 }  // namespace fxfit::workspace

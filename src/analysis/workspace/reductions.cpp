@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 
+#include "analysis/sizes/strides.h"
 #include "analysis/workspace/rules.h"
 
 namespace fxfit::workspace {
@@ -14,55 +16,103 @@ int64_t normalized_rows(const KernelCall& call) {
   return rows;
 }
 
+// Empty if the operand has no dimension of that number.
+std::optional<size_t> sorted_dimension(const KernelCall& call) {
+  const auto rank = std::ssize(call.first.sizes);
+  const int64_t given = call.traits.family == "aten.msort" ? 0 : call.integer(call.arguments().find("dim")).value_or(-1);
+  const int64_t dim = given < 0 ? given + rank : given;
+  return dim >= 0 && dim < rank ? std::optional(static_cast<size_t>(dim)) : std::nullopt;
+}
+
+SortedRows sorted_rows(const KernelCall& call) {
+  const std::optional<size_t> dim = sorted_dimension(call);
+  const int64_t length = dim ? std::max<int64_t>(call.first.sizes[*dim], 1) : 1;
+  return {call.first.dtype, call.first.elements / length, length};
+}
+
+Bytes softmax_copy(const KernelCall& call) {
+  return call.in_kernel(is_contiguous(call.first) ? Bytes() : call.output.dense_bytes());
+}
+
 }  // namespace
 
-Bytes softmax(const KernelCall& call) {
-  const Bytes converted = converted_copy(call.first, call.output.dtype);
-  return converted + (contiguous_copy(call.first) == Bytes() ? Bytes() : call.output.dense_bytes());
+void softmax(const KernelCall& call) {
+  call.around_results({softmax_conversion(call, call.first.dtype, call.output.dtype, call.first.elements)},
+                      {softmax_copy(call)});
 }
 
 // It then marks each entry that is -inf.
-Bytes safe_softmax(const KernelCall& call) { return larger(softmax(call), Bytes(call.first.elements)); }
-
-// The means and deviations are among the results of the native operator alone.
-Bytes layer_norm(const KernelCall& call) {
-  const Bytes statistics =
-      call.node.results.size() == 1 ? call.output.dtype.bytes_for(normalized_rows(call)) * 2 : Bytes();
-  return contiguous_copy(call.first) + statistics;
+void safe_softmax(const KernelCall& call) {
+  softmax(call);
+  call.around_results({}, {Bytes(call.first.elements)});
 }
 
-// Where it has no fused kernel, it is written out in float32.
-Bytes rms_norm(const KernelCall& call) {
+// The means and deviations are among the results of the native operator alone. CUDA has them in float32.
+void layer_norm(const KernelCall& call) {
+  const DType dtype = call.is_on(Backend::kCuda) ? accumulator_type(call.output.dtype) : call.output.dtype;
+  const Bytes statistic = call.node.results.size() == 1 ? dtype.bytes_for(normalized_rows(call)) : Bytes();
+  call.around_results({call.in_kernel(contiguous_copy(call.first))}, {statistic, statistic});
+}
+
+// `rms_norm_composite` works in float32. CUDA has a fused kernel, unless the weight is of another type.
+void rms_norm(const KernelCall& call) {
   const DType wide = accumulator_type(call.first.dtype);
   const Bytes whole = wide.bytes_for(call.first.elements);
   const Bytes scales = wide.bytes_for(normalized_rows(call));
-  const Bytes steps = whole * (call.tensor("weight") != nullptr ? 2 : 1);
-  return call.beyond_results(converted_copy(call.first, wide) + scales + steps);
+  const BoundTensor* weight = call.tensor("weight");
+  if (call.is_on(Backend::kCuda) && (weight == nullptr || weight->dtype == call.first.dtype)) {
+    return call.around_results({contiguous_copy(call.first)}, {scales});
+  }
+  const Temporary widened = call.allocate(converted_copy(call.first, wide));
+  Temporary step = call.allocate(whole);  // The squares.
+  const Temporary means = call.allocate(scales);
+  step.reset();
+  const bool narrows = wide != call.output.dtype;
+  if (weight != nullptr || narrows) step = call.allocate(whole);
+  if (weight != nullptr && narrows) step = call.allocate(whole);
+  call.workspace.allocate_results();
 }
 
 // The log of the softmax, and its product with a target of probabilities.
-Bytes cross_entropy(const KernelCall& call) {
+void cross_entropy(const KernelCall& call) {
   const BoundTensor* target = call.tensor("target");
   const bool has_probabilities = target != nullptr && target->sizes == call.first.sizes;
   const Bytes logits = call.output.dtype.bytes_for(call.first.elements);
-  return logits + larger(has_probabilities ? logits : contiguous_copy(call.first),
-                         converted_copy(call.first, call.output.dtype));
+  call.around_results({logits, larger(has_probabilities ? logits : call.in_kernel(contiguous_copy(call.first)),
+                                      converted_copy(call.first, call.output.dtype))});
 }
 
-Bytes reduction(const KernelCall& call) { return converted_copy(call.first, call.output.dtype); }
-
-Bytes mean(const KernelCall& call) {
-  const DType wide = call.is_on_cpu() ? accumulator_type(call.output.dtype) : call.output.dtype;
-  return converted_copy(call.first, wide) + converted_copy(call.output, wide);
+// `make_reduction`: CUDA widens to float32 as it reads. A scan is no reduction.
+void reduction(const KernelCall& call) {
+  const bool widens = call.is_on(Backend::kCuda) && accumulator_type(call.first.dtype) == call.output.dtype &&
+                      !call.traits.family.starts_with("aten.cum");
+  call.around_results({}, {widens ? Bytes() : call.in_kernel(converted_copy(call.first, call.output.dtype))});
 }
 
-// It makes both values and indices, whichever it returns, and starts from one row of indices.
-Bytes sort(const KernelCall& call) {
-  const auto rank = std::ssize(call.first.sizes);
-  const int64_t given = call.integer(call.arguments().find("dim")).value_or(-1);
-  const int64_t dim = given < 0 ? given + rank : given;
-  const int64_t row = dim >= 0 && dim < rank ? call.first.sizes[static_cast<size_t>(dim)] : 1;
-  return call.beyond_results(call.first.dense_bytes() + (Bytes(call.first.elements) + Bytes(row)) * 8);
+void mean(const KernelCall& call) {
+  if (!call.is_on_cpu()) return reduction(call);
+  const DType wide = accumulator_type(call.output.dtype);
+  call.around_results({}, {converted_copy(call.output, wide), converted_copy(call.first, wide)});
+}
+
+// It makes both values and indices, whichever it returns. `sort_cuda_kernel` first makes long rows dense.
+void sort(const KernelCall& call) {
+  const SortedRows sorted = sorted_rows(call);
+  const Bytes values = call.first.dense_bytes();
+  const Bytes indices = Bytes(call.first.elements) * 8;
+  const Temporary dropped = call.allocate(excess(values + indices, call.results));
+  call.workspace.allocate_results();
+  const std::optional<size_t> dim = sorted_dimension(call);
+  const bool is_dense = !dim || (call.first.strides[*dim] == 1 && call.first.storage_bytes == values);
+  const int64_t copies = call.is_on(Backend::kCuda) && sorted.length > SortedRows::kLongestInPlace && !is_dense ? 1 : 0;
+  const std::array held{call.allocate(values * copies), call.allocate(values * copies), call.allocate(indices * copies)};
+  sort_kernel(call.workspace, call.kernels, sorted);
+}
+
+void topk(const KernelCall& call) {
+  const SortedRows sorted = sorted_rows(call);
+  const Temporary copy = call.allocate(call.is_on(Backend::kCuda) ? contiguous_copy(call.first) : Bytes());
+  topk_kernel(call.workspace, call.kernels, sorted, call.output.elements / std::max<int64_t>(sorted.rows, 1));
 }
 
 }  // namespace fxfit::workspace

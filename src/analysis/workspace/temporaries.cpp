@@ -21,7 +21,7 @@ Workspace::Temporary Workspace::allocate(Bytes bytes) {
 }
 
 void Workspace::allocate_results() {
-  if (steps_.empty() || places_results_) return;
+  if (std::exchange(has_results_, true) || steps_.empty()) return;
   steps_.push_back({.action = Action::kAllocateResults});
   places_results_ = true;
 }
@@ -39,6 +39,8 @@ Bytes Workspace::peak_beyond(Bytes results) const {
 }
 
 void Workspace::replay(Events& events, Purpose purpose, absl::FunctionRef<void()> allocate_results) const {
+  const Buffer copies =
+      on_host != Bytes() ? events.allocate({.bytes = on_host, .purpose = purpose, .place = Place::kHost}) : Buffer();
   if (!places_results_) allocate_results();
   absl::InlinedVector<Buffer, 8> held(steps_.size());
   for (const Step& step : steps_) {

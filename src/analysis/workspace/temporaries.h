@@ -51,7 +51,7 @@ class Workspace {
   void allocate_results();
 
   [[nodiscard]] std::span<const Step> steps() const { return steps_; }
-  [[nodiscard]] bool empty() const { return steps_.empty(); }
+  [[nodiscard]] bool empty() const { return steps_.empty() && on_host == Bytes(); }
   // The most that the call holds at one time beyond results of this size.
   [[nodiscard]] Bytes peak_beyond(Bytes results) const;
 
@@ -60,12 +60,14 @@ class Workspace {
   // The same for a call with one result, whose purpose the temporaries share.
   Buffer replay(Events& events, const Block& result) const;
 
+  Bytes on_host;            // What an operator that falls back to the CPU holds there.
   bool calls_blas = false;  // From the first such call on, the device holds blas_workspace().
   bool is_modelled = true;  // False if the kernel may take more, which its source does not show.
 
  private:
   std::vector<Step> steps_;
-  bool places_results_ = false;
+  bool has_results_ = false;
+  bool places_results_ = false;  // By a step. Otherwise they come first.
 };
 
 }  // namespace fxfit

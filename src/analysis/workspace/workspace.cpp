@@ -1,5 +1,8 @@
 #include "analysis/workspace/workspace.h"
 
+#include <algorithm>
+#include <array>
+
 #include "analysis/operators/family_rules.h"
 #include "analysis/sizes/strides.h"
 #include "analysis/workspace/rules.h"
@@ -7,168 +10,179 @@
 namespace fxfit {
 namespace {
 
-Bytes contiguous_input(const KernelCall& call) { return contiguous_copy(call.first); }
+void nothing(const KernelCall& /*call*/) {}
+
+void contiguous_input(const KernelCall& call) { call.around_results({}, {call.in_kernel(contiguous_copy(call.first))}); }
 
 // For an operator that is a chain of others, with so many temporaries of its input's size at its worst.
-template <int kCount>
-Bytes temporaries(const KernelCall& call) {
-  return call.first.dense_bytes() * kCount;
+template <size_t kCount>
+void temporaries(const KernelCall& call) {
+  const Bytes each = larger(call.first.dense_bytes(), call.output.dtype.bytes_for(call.first.elements));
+  std::array<Temporary, kCount> held;
+  for (Temporary& temporary : held) temporary = call.allocate(each);
+  call.workspace.allocate_results();
 }
 
-Bytes dropout_mask(const KernelCall& call) {
-  return call.is_set("p") && (call.is_true("train") || call.is_true("training")) ? call.first.dense_bytes() : Bytes();
+// Accelerators have `native_dropout`, whose mask is bool.
+void dropout_mask(const KernelCall& call) {
+  if (!call.is_set("p") || (!call.is_true("train") && !call.is_true("training"))) return;
+  const bool is_fused = !call.is_on(Backend::kCpu) && call.traits.family == "aten.dropout";
+  call.around_results({}, {is_fused ? Bytes(call.first.elements) : call.first.dense_bytes()});
 }
 
-Bytes index_select(const KernelCall& call) {
-  return call.integer(call.arguments().find("dim")) == 1 ? contiguous_copy(call.first) : Bytes();
+void roll(const KernelCall& call) {
+  call.around_results({call.entries("dims").size() > 1 ? call.in_kernel(call.first.dense_bytes()) : Bytes()});
 }
 
-Bytes roll(const KernelCall& call) { return call.entries("dims").size() > 1 ? call.first.dense_bytes() : Bytes(); }
-
-Bytes pad(const KernelCall& call) {
-  return call.text("mode") == "reflect" || call.text("mode") == "replicate" ? contiguous_copy(call.first) : Bytes();
+void pad(const KernelCall& call) {
+  if (call.text("mode") == "reflect" || call.text("mode") == "replicate") contiguous_input(call);
 }
-
-// The CPU works on a float32 copy of a narrower result. A mean needs a count for each element.
-Bytes gather_or_scatter(const KernelCall& call) {
-  const Bytes widened = call.is_on_cpu() ? converted_copy(call.output, accumulator_type(call.output.dtype)) : Bytes();
-  return widened + (call.text("reduce") == "mean" ? call.output.dense_bytes() : Bytes());
-}
-
-// It first wraps the negative indices around.
-Bytes take_along(const KernelCall& call) { return Bytes(call.output.elements) * 8 + gather_or_scatter(call); }
 
 // It joins its operands first, and keeps each order of differences until it has the next.
-Bytes differences(const KernelCall& call) {
+void differences(const KernelCall& call) {
   Bytes joined;
   for (const BoundTensor* end : {call.tensor("prepend"), call.tensor("append")}) {
     if (end != nullptr) joined = larger(joined, call.first.dense_bytes()) + end->dense_bytes();
   }
-  return call.integer(call.arguments().find("n")).value_or(1) > 1 ? joined + call.first.dense_bytes() : joined;
+  const bool repeats = call.integer(call.arguments().find("n")).value_or(1) > 1;
+  call.around_results({joined, repeats ? call.first.dense_bytes() : Bytes()});
 }
 
 // abs(x) != inf, and x == x.
-Bytes finite_test(const KernelCall& call) {
-  return call.first.dtype.is_floating() ? call.first.dense_bytes() + call.results * 2 : Bytes();
+void finite_test(const KernelCall& call) {
+  if (call.first.dtype.is_floating()) call.around_results({call.first.dense_bytes(), call.results, call.results});
 }
 
-// It counts the mask as int64.
-Bytes masked_select(const KernelCall& call) { return call.beyond_results(Bytes(call.first.elements) * 8); }
+void cholesky_inverse(const KernelCall& call) { cholesky_inverse_kernel(call.workspace, call.kernels, call.results); }
 
 using namespace workspace;
+using Rule = WorkspaceRules::Rule;
 
-constexpr auto kRules = std::to_array<FamilyRule<WorkspaceRule>>({
-    {"aten.", "*_backward", nullptr},
-    {"aten.", "_scaled_dot_product_attention_math*", math_attention},
-    {"aten.", "scaled_dot_product_attention _scaled_dot_product_* _flash_attention_* _efficient_attention_*",
-     attention},
-    {"aten.", "_cudnn_attention_*", attention},
-    {"npu.", "npu_fusion_attention npu_fusion_attention_v*", attention},
-    {"onnx.", "Attention", attention},
-    {"aten.", "linear", linear},
-    {"aten.", "matmul linalg_matmul", matmul},
-    {"aten.", "mm bmm addmm baddbmm addbmm mv addmv", matrix_product},
-    {"aten.", "einsum", einsum},
-    {"aten.", "tensordot", tensordot},
-    {"aten.", "convolution _convolution conv1d conv2d conv3d conv_transpose*", convolution},
-    {"aten.", "max_pool1d max_pool2d max_pool3d", max_pooling},
-    {"aten.", "max_pool* avg_pool* adaptive_* _adaptive_* group_norm native_group_norm", pooling},
-    {"aten.", "pixel_shuffle pixel_unshuffle channel_shuffle", pooling},
-    {"aten.", "upsample_nearest2d upsample_bilinear2d _upsample_nearest_exact2d", upsampling},
-    {"aten.", "softmax log_softmax _softmax _log_softmax special_softmax special_log_softmax", softmax},
-    {"aten.", "_safe_softmax", safe_softmax},
-    {"aten.", "layer_norm native_layer_norm", layer_norm},
-    {"aten.", "rms_norm _fused_rms_norm", rms_norm},
-    {"aten.", "cross_entropy_loss", cross_entropy},
-    {"aten.", "sum nansum prod cumsum cumprod linalg_vector_norm linalg_norm norm", reduction},
-    {"aten.", "mean", mean},
-    {"aten.", "sort argsort msort", sort},
-    {"aten.",
-     "add sub rsub mul div pow remainder fmod floor_divide true_divide multiply divide subtract maximum minimum atan2 "
-     "add_ sub_ mul_ div_ pow_ where clamp clamp_min clamp_max clip addcmul addcdiv lerp bitwise_and bitwise_or "
-     "bitwise_xor __and__ __or__ __xor__ exp log log2 log10 log1p sqrt rsqrt sin cos tan tanh sigmoid reciprocal erf",
-     arithmetic},
-    {"aten.", "eq ne lt le gt ge logical_and logical_or logical_xor", comparison},
-    {"aten.", "cat concat concatenate stack hstack vstack", concatenation},
-    {"aten.", "tril triu im2col col2im instance_norm reflection_pad* replication_pad*", contiguous_input},
-    {"aten.", "logsumexp special_logsumexp log_sigmoid isinf mse_loss smooth_l1_loss huber_loss dist", temporaries<1>},
-    {"aten.", "l1_loss pairwise_distance binary_cross_entropy_with_logits", temporaries<2>},
-    {"aten.", "cosine_similarity kl_div", temporaries<3>},
-    {"aten.", "dropout alpha_dropout", dropout_mask},
-    {"aten.", "index_select", index_select},
-    {"aten.", "gather scatter scatter_ scatter_add* scatter_reduce*", gather_or_scatter},
-    {"aten.", "take_along_dim", take_along},
-    {"aten.", "roll", roll},
-    {"aten.", "pad", pad},
-    {"aten.", "diff", differences},
-    {"aten.", "isfinite", finite_test},
-    {"aten.", "masked_select", masked_select},
+constexpr auto kRules = std::to_array<FamilyRule<Rule>>({
+    {"aten.", "*_backward", {}},
+    {"aten.", "_scaled_dot_product_attention_math*", {math_attention}},
+    {"aten.", "scaled_dot_product_attention _scaled_dot_product_* _flash_attention_*", {attention}},
+    {"aten.", "_efficient_attention_* _cudnn_attention_*", {attention}},
+    {"npu.", "npu_fusion_attention npu_fusion_attention_v*", {attention}},
+    {"onnx.", "Attention", {attention}},
+    {"aten.", "linear", {linear, true}},
+    {"aten.", "matmul linalg_matmul", {matmul, true}},
+    {"aten.", "mm bmm addmm baddbmm addbmm mv addmv", {matrix_product, true}},
+    {"aten.", "einsum", {einsum, true}},
+    {"aten.", "tensordot", {tensordot, true}},
+    {"aten.", "cholesky_inverse", {cholesky_inverse}},
+    {"aten.", "convolution _convolution conv1d conv2d conv3d conv_transpose*", {convolution, true}},
+    {"aten.", "max_pool1d max_pool2d max_pool3d", {max_pooling}},
+    {"aten.", "max_pool* avg_pool* adaptive_* _adaptive_* group_norm native_group_norm", {pooling}},
+    {"aten.", "pixel_shuffle pixel_unshuffle channel_shuffle batch_norm _native_batch_norm_legit_no_training", {pooling}},
+    {"aten.", "upsample_nearest2d upsample_bilinear2d _upsample_nearest_exact2d", {upsampling}},
+    {"aten.", "softmax log_softmax _softmax _log_softmax special_softmax special_log_softmax", {softmax, true}},
+    {"aten.", "_safe_softmax", {safe_softmax, true}},
+    {"aten.", "layer_norm native_layer_norm", {layer_norm}},
+    {"aten.", "rms_norm _fused_rms_norm", {rms_norm, true}},
+    {"aten.", "cross_entropy_loss", {cross_entropy, true}},
+    {"aten.", "sum nansum prod cumsum cumprod linalg_vector_norm linalg_norm norm", {reduction, true}},
+    {"aten.", "mean", {mean, true}},
+    {"aten.", "sort argsort msort", {sort}},
+    {"aten.", "topk", {topk}},
+    {"aten.", "where __and__ __or__ __iand__ __ior__ floor_divide multiply divide subtract", {elementwise, true}},
+    {"aten.", "cat concat concatenate stack hstack vstack", {concatenation, true}},
+    {"aten.", "_to_copy copy copy_ *_like new_*", {nothing, true}},
+    {"aten.", "tril triu im2col col2im instance_norm reflection_pad* replication_pad*", {contiguous_input}},
+    {"aten.", "logsumexp special_logsumexp log_sigmoid isinf mse_loss smooth_l1_loss huber_loss", {temporaries<1>}},
+    {"aten.", "dist", {temporaries<1>}},
+    {"aten.", "l1_loss pairwise_distance binary_cross_entropy_with_logits", {temporaries<2>}},
+    {"aten.", "cosine_similarity kl_div", {temporaries<3>}},
+    {"aten.", "dropout alpha_dropout", {dropout_mask}},
+    {"aten.", "index _unsafe_index index_put index_put_", {index}},
+    {"aten.", "index_select", {index_select}},
+    {"aten.", "embedding", {embedding}},
+    {"aten.", "gather scatter scatter_ scatter_add* scatter_reduce*", {gather_or_scatter}},
+    {"aten.", "take_along_dim", {take_along}},
+    {"aten.", "masked_select", {masked_select}},
+    {"aten.", "roll", {roll}},
+    {"aten.", "pad", {pad}},
+    {"aten.", "diff", {differences}},
+    {"aten.", "isfinite", {finite_test}},
 });
 
-// These were seen to allocate about as much as their operands or more, or run whole layers. Those with a rule are
-// exempt.
-constexpr std::string_view kUnmodelled =
-    "*_backward *_loss fft_* _fft_* stft istft linalg_* _linalg_* cholesky* lu_* svd det logdet slogdet inverse "
-    "pinverse matrix_exp matrix_power nuclear_norm chain_matmul bilinear _trilinear cdist _cdist_* _euclidean_dist "
-    "cov corrcoef lstm* gru* rnn_* mkldnn_rnn_layer _cudnn_rnn _native_multi_head_attention "
-    "_transformer_encoder_layer_fwd _linear_cross_entropy* embedding_bag _embedding_bag* unique* _unique* isin "
-    "isclose allclose quantile nanquantile kthvalue nanmean histogram* multinomial combinations gradient trapezoid "
-    "trapz cumulative_trapezoid float_power mvlgamma special_multigammaln special_ndtr count_nonzero "
-    "_unsafe_masked_index* index_reduce inner *_aa slow_conv* thnn_conv2d _slow_conv2d_forward mkldnn_convolution "
-    "cudnn_convolution* _convolution_mode conv_tbc _sparse_* to_sparse* fbgemm_* quantized_*";
-constexpr std::string_view kLight = "nll_loss linalg_cross linalg_diagonal";
+// What was measured on the CPU holds on an accelerator for elementwise operators, and for these, which fill or copy.
+constexpr std::string_view kMovers =
+    "empty* zeros* ones* full* new_* *_like arange scalar_tensor fill fill_ zero_ copy copy_ _to_copy lift_fresh_copy "
+    "cat concat concatenate stack hstack vstack dropout item _local_scalar_dense where __and__ __or__ __iand__ __ior__ "
+    "floor_divide multiply divide subtract";
+
+// These are PyTorch's own kernels on CUDA, or chains of them, or need cuBLAS alone.
+constexpr std::string_view kOpenOnCuda =
+    "scaled_dot_product_attention _scaled_dot_product_attention_math linear matmul linalg_matmul mm bmm addmm baddbmm "
+    "addbmm mv addmv einsum tensordot outer cholesky_inverse *softmax layer_norm native_layer_norm rms_norm "
+    "_fused_rms_norm group_norm native_group_norm cross_entropy_loss logsumexp sum prod mean amax amin max min argmax "
+    "argmin any all cumsum linalg_vector_norm sort argsort msort topk embedding index _unsafe_index index_put "
+    "index_put_ index_select gather scatter scatter_ scatter_add* take_along_dim masked_select masked_fill* one_hot "
+    "*_scatter tril triu roll flip repeat pad constant_pad_nd diff isinf isfinite max_pool* avg_pool* upsample_nearest*";
+
+bool is_aten_in(std::string_view family, std::string_view names) {
+  constexpr std::string_view kSpace = "aten.";
+  return family.starts_with(kSpace) && is_listed(family.substr(kSpace.size()), names);
+}
+
+// Samples have operands of one type, with int64 indices and bool masks.
+bool was_measured(const KernelCall& call, const Measurement& measured) {
+  const bool promotes = measured.kind == OperatorKind::kPointwise;
+  bool is_dense = true;
+  bool is_usual = true;
+  call.for_each_operand([&](const BoundTensor& operand, ValueId) {
+    is_dense = is_dense && is_contiguous(operand);
+    is_usual = is_usual && (promotes || operand.dtype == call.first.dtype || operand.sizes.empty() ||
+                            operand.dtype.name() == "int64" || operand.dtype.name() == "bool");
+  });
+  const bool is_real = call.first.dtype.name().find("complex") == std::string_view::npos;
+  return is_usual && measured.needs_no_workspace(promotes && is_real ? common_type(call) : call.first.dtype, is_dense);
+}
+
+// The storage that an `out` argument had before the call outgrew it.
+Bytes outgrown_storage(const KernelCall& call) {
+  const BoundTensor* out = call.tensor("out");
+  return out != nullptr && out->elements < call.output.elements ? out->storage_bytes : Bytes();
+}
 
 }  // namespace
 
-bool KernelCall::is_on_cpu() const {
-  const TypeId type = graph.values[body.results_of(node).back()].type;
-  return type && graph.types[type].device && graph.strings[graph.types[type].device].starts_with("cpu");
-}
-
-std::string_view KernelCall::text(std::string_view parameter) const {
-  const Argument* argument = arguments().find(parameter);
-  return argument != nullptr && argument->kind == ArgumentKind::kText ? graph.strings[argument->text()] : "";
-}
-
-std::span<const Argument> KernelCall::entries(std::string_view parameter) const {
-  const Argument* argument = arguments().find(parameter);
-  if (argument == nullptr || argument->kind == ArgumentKind::kNone) return {};
-  return argument->is_container() ? argument->contents() : std::span(argument, 1);
-}
-
-Bytes contiguous_copy(const BoundTensor& tensor) { return is_contiguous(tensor) ? Bytes() : tensor.dense_bytes(); }
-
-Bytes converted_copy(const BoundTensor& tensor, DType dtype) {
-  return tensor.dtype == dtype ? Bytes() : dtype.bytes_for(tensor.elements);
-}
-
-DType accumulator_type(DType dtype) {
-  return dtype.is_floating() && dtype.bits() < 32 ? DType::from_name("float32") : dtype;
-}
-
-WorkspaceRule find_workspace_rule(std::string_view family) { return find_rule(kRules, family); }
-
-bool has_unmodelled_workspace(std::string_view family) {
-  constexpr std::string_view kSpace = "aten.";
-  if (!family.starts_with(kSpace)) return false;
-  const std::string_view name = family.substr(kSpace.size());
-  return is_listed(name, kUnmodelled) && !is_listed(name, kLight) && find_workspace_rule(family) == nullptr;
-}
-
 WorkspaceRules::WorkspaceRules(const IdVector<OperatorId, OperatorTraits>& traits, const KernelChoice& kernels)
     : kernels_(kernels) {
-  for (const OperatorTraits& op : traits) entries_.add({op.workspace_rule, op.is_modelled});
+  for (const OperatorTraits& op : traits) {
+    entries_.add(entry_for(op));
+    has_autocast_ = has_autocast_ || op.family == "higher_order.wrap_with_autocast";
+  }
 }
 
-Workspace WorkspaceRules::of(const OperatorCall& call) const {
+WorkspaceRules::Entry WorkspaceRules::entry_for(const OperatorTraits& op) const {
+  Entry entry{.rule = find_rule(kRules, op.family),
+              .measured = find_measurement(op.family),
+              .coverage = Coverage::kAllCalls,
+              .writes_out = op.info && op.info->writes_to_keyword()};
+  const OperatorKind kind = entry.measured.kind;
+  const bool has_rule = entry.rule.allocate != nullptr;
+  // What a runtime for ONNX takes is its own matter.
+  if (op.family.starts_with("onnx.") || op.control_flow != ControlFlow::kNone) return entry;
+  if (!has_rule && (kind == OperatorKind::kView || op.alias_rule != nullptr)) return entry;
+
+  if (!has_rule && (kernels_.backend != Backend::kGeneric || kind != OperatorKind::kKernel)) {
+    entry.coverage = entry.measured.operands.empty() ? Coverage::kNone : Coverage::kMeasuredCalls;
+    if (kind == OperatorKind::kPointwise) entry.rule = {elementwise, true};
+  }
+  const bool is_simple = kind == OperatorKind::kPointwise || is_aten_in(op.family, kMovers);
+  const bool is_closed = kernels_.backend == Backend::kNpu ||
+                         (kernels_.backend == Backend::kCuda && !is_aten_in(op.family, kOpenOnCuda));
+  // With `out`, a composite operator may compute its result elsewhere first.
+  const bool may_copy_out = entry.writes_out && kind == OperatorKind::kComposite && entry.rule.allocate != matrix_product;
+  if ((is_closed && !is_simple) || may_copy_out) entry.coverage = Coverage::kNone;
+  return entry;
+}
+
+Workspace WorkspaceRules::of(const Entry& entry, const OperatorCall& call) const {
   Workspace workspace;
-  workspace.is_modelled = is_modelled(call.node.op);
-  workspace.allocate(workspace_bytes(call, kernels_.attention));
-  return workspace;
-}
-
-Bytes workspace_bytes(const OperatorCall& call, AttentionKernel attention) {
-  if (call.traits.workspace_rule == nullptr) return {};
+  if (entry.rule.allocate == nullptr && entry.coverage == Coverage::kAllCalls && !entry.writes_out) return workspace;
   bool is_sized = true;
   const auto note = [&](ValueId value, const BoundTensor*& first) {
     const ValueKind kind = call.graph.values[value].kind;
@@ -183,9 +197,39 @@ Bytes workspace_bytes(const OperatorCall& call, AttentionKernel attention) {
   Bytes results;
   for_each_value(call.body.arguments_of(call.node), [&](ValueId value) { note(value, first); });
   for (ValueId result : call.body.results_of(call.node)) results += note(result, output);
-  if (!is_sized) return Bytes::unknown();
-  if (first == nullptr || output == nullptr || output->elements == 0) return {};
-  return call.traits.workspace_rule({call, *first, *output, results, attention});
+
+  const bool has_tensors = !is_sized || first != nullptr || output != nullptr;
+  workspace.is_modelled = entry.coverage != Coverage::kNone || !has_tensors;
+  if (!is_sized) {
+    if (entry.rule.allocate != nullptr) workspace.allocate(Bytes::unknown());
+  } else if (has_tensors && (output == nullptr || output->elements > 0)) {
+    // An operator that makes a tensor from none, or none from a tensor, is judged by the one that it has.
+    const KernelCall sized{call, first ? *first : *output, output ? *output : *first, results, kernels_, workspace};
+    if (entry.coverage == Coverage::kMeasuredCalls) workspace.is_modelled = was_measured(sized, entry.measured);
+    if (first != nullptr && output != nullptr) apply(entry, sized);
+  }
+  return workspace;
+}
+
+void WorkspaceRules::apply(const Entry& entry, const KernelCall& call) const {
+  std::vector<Temporary> held;
+  if (entry.writes_out) held.push_back(call.allocate(outgrown_storage(call)));
+  // An export does not show the conversions that autocast makes.
+  if (has_autocast_ && &call.body != &call.graph.main && !entry.rule.converts && call.output.dtype.is_floating()) {
+    call.for_each_operand([&](const BoundTensor& operand, ValueId) {
+      if (operand.dtype.is_floating()) held.push_back(call.allocate(converted_copy(operand, call.output.dtype)));
+    });
+  }
+  if (entry.rule.allocate != nullptr) entry.rule.allocate(call);
+}
+
+Bytes workspace_bytes(const OperatorCall& call, AttentionKernel attention) {
+  Bytes results;
+  for (ValueId result : call.body.results_of(call.node)) {
+    if (const BoundTensor* tensor = call.tensor(result)) results += tensor->storage_bytes;
+  }
+  const WorkspaceRules rules({}, {.attention = attention});
+  return rules.of(rules.entry_for(call.traits), call).peak_beyond(results);
 }
 
 }  // namespace fxfit

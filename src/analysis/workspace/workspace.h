@@ -1,37 +1,50 @@
 #pragma once
 
+#include <cstdint>
+
 #include "analysis/operators/kernel_choice.h"
 #include "analysis/operators/operators.h"
 #include "analysis/workspace/temporaries.h"
 
 namespace fxfit {
 
+struct KernelCall;
+
 // Finds the workspace of a graph's calls on one back end. Each operator's rule is looked up once.
 class WorkspaceRules {
  public:
+  struct Rule {
+    void (*allocate)(const KernelCall& call) = nullptr;
+    bool converts = false;  // It has the conversions of its operands in it, those of autocast too.
+  };
+
   WorkspaceRules(const IdVector<OperatorId, OperatorTraits>& traits, const KernelChoice& kernels);
 
-  [[nodiscard]] Workspace of(const OperatorCall& call) const;
-  // False if a call may allocate more than its results and what of() gives.
-  [[nodiscard]] bool is_modelled(OperatorId op) const { return entries_[op].is_modelled; }
+  [[nodiscard]] Workspace of(const OperatorCall& call) const { return of(entries_[call.node.op], call); }
+  // False if no call of it is.
+  [[nodiscard]] bool is_modelled(OperatorId op) const { return entries_[op].coverage != Coverage::kNone; }
 
  private:
+  enum class Coverage : uint8_t { kNone, kMeasuredCalls, kAllCalls };
+
   struct Entry {
-    WorkspaceRule rule = nullptr;
-    bool is_modelled = false;
+    Rule rule;
+    Measurement measured;
+    Coverage coverage = Coverage::kNone;
+    bool writes_out = false;  // To an `out` argument.
   };
+
+  [[nodiscard]] Entry entry_for(const OperatorTraits& op) const;
+  [[nodiscard]] Workspace of(const Entry& entry, const OperatorCall& call) const;
+  friend Bytes workspace_bytes(const OperatorCall& call, AttentionKernel attention);
+  void apply(const Entry& entry, const KernelCall& call) const;
 
   KernelChoice kernels_;
   IdVector<OperatorId, Entry> entries_;
+  bool has_autocast_ = false;
 };
 
 // The most that an operator allocates inside itself at one time, beyond its inputs and results.
 Bytes workspace_bytes(const OperatorCall& call, AttentionKernel attention);
-
-// Null for an operator that has no rule.
-WorkspaceRule find_workspace_rule(std::string_view family);
-
-// Whether the operator has no rule, though it can allocate much inside itself.
-bool has_unmodelled_workspace(std::string_view family);
 
 }  // namespace fxfit
