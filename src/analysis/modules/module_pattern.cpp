@@ -7,6 +7,7 @@
 #include <array>
 #include <memory>
 
+#include "analysis/modules/python_regex.h"
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
 
@@ -23,11 +24,11 @@ std::string pcre_message(int code) {
 class Regex {
  public:
   explicit Regex(std::string_view expression) : expression_(expression) {
-    int problem = 0;
-    PCRE2_SIZE offset = 0;
-    code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(expression.data()), expression.size(),
-                              PCRE2_ANCHORED | PCRE2_MATCH_INVALID_UTF | PCRE2_UCP, &problem, &offset, nullptr));
-    if (!code_) fail("'re:{}': at character {}: {}", excerpt(expression), offset, pcre_message(problem));
+    try {
+      compile(respell_python_regex(expression));
+    } catch (const Error& error) {
+      throw error.at(fmt::format("'re:{}'", excerpt(expression)));
+    }
     match_.reset(pcre2_match_data_create(1, nullptr));
   }
 
@@ -39,6 +40,15 @@ class Regex {
   }
 
  private:
+  void compile(const RespelledRegex& regex) {
+    const uint32_t options = PCRE2_ANCHORED | PCRE2_MATCH_INVALID_UTF | (regex.is_ascii ? 0 : PCRE2_UCP);
+    int problem = 0;
+    PCRE2_SIZE offset = 0;
+    code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(regex.text.data()), regex.text.size(), options, &problem,
+                              &offset, nullptr));
+    if (!code_) fail("at character {}: {}", regex.origins[std::min(offset, regex.text.size())], pcre_message(problem));
+  }
+
   std::string_view expression_;
   std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code_{nullptr, pcre2_code_free};
   std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match_{nullptr, pcre2_match_data_free};

@@ -4,28 +4,16 @@
 
 #include <string>
 
-#include "support/graph_text.h"
+#include "analysis/workspace/last_call.h"
 
-namespace fxfit {
+namespace fxfit::test {
 namespace {
 
-// Of the last node. Symbolic sizes stay unknown.
-Bytes workspace_of(const std::string& text, AttentionKernel attention = AttentionKernel::kFlash,
-                   std::string_view device = "meta") {
-  Graph graph = test::graph_from_text(text);
-  const StringId device_id = graph.strings.add(device);
-  for (TensorType& type : graph.types) type.device = device_id;
-  SymbolValues symbols;
-  symbols.values.resize(graph.expressions.symbols.size());
-  symbols.is_traced.resize(graph.expressions.symbols.size());
-  const Node& node = graph.main.nodes.back();
-  return workspace_bytes({graph, BoundSizes(graph, symbols), graph.main, node, operator_traits(graph)[node.op]},
-                         attention);
+Bytes workspace_of(const std::string& text, AttentionKernel attention = AttentionKernel::kFlash) {
+  return last_call(text, {.attention = attention}).bytes;
 }
 
-Bytes cpu_workspace_of(const std::string& text) { return workspace_of(text, AttentionKernel::kFlash, "cpu"); }
-
-Bytes floats(int64_t count) { return Bytes(count) * 4; }
+Bytes cpu_workspace_of(const std::string& text) { return last_call(text, on(Backend::kCpu)).bytes; }
 
 constexpr int64_t kRows = int64_t{2} * 4 * 128;
 constexpr int64_t kScores = kRows * 256;
@@ -105,14 +93,43 @@ TEST(Workspace, IsUnknownWhereASizeIs) {
   EXPECT_FALSE(workspace_of("x: f32[4,n]; w: f32[n,4]; y: f32[4,4] = aten.matmul.default(x, w)").known());
 }
 
-TEST(Workspace, OperatorsWithLargeTemporariesAndNoRuleAreUnmodelled) {
-  for (const char* family : {"aten.cdist", "aten.linalg_svd", "aten.fft_rfft", "aten.convolution_backward"}) {
-    EXPECT_TRUE(has_unmodelled_workspace(family)) << family;
+bool is_modelled(const std::string& call, Backend backend = Backend::kCpu) {
+  return last_call("x: f32[8,8]; h: bf16[8,8]; gaps: f32[8,8/16,2]; y: f32[8,8] = " + call, on(backend)).is_modelled;
+}
+
+TEST(Workspace, AnOperatorWithNoRuleIsUnmodelledUnlessItWasMeasuredToNeedNone) {
+  for (const char* op : {"aten.cdist", "aten.linalg_svd", "aten.fft_rfft", "aten.convolution_backward", "aten.median",
+                         "aten.not_invented_yet", "custom.relu"}) {
+    EXPECT_FALSE(is_modelled(op + std::string(".default(x)"))) << op;
   }
-  for (const char* family : {"aten.relu", "aten.linalg_vector_norm", "aten.cross_entropy_loss", "aten.nll_loss"}) {
-    EXPECT_FALSE(has_unmodelled_workspace(family)) << family;
+  for (const char* op : {"aten.relu", "aten.t", "aten.amax", "aten.flip", "aten.linalg_vector_norm"}) {
+    EXPECT_TRUE(is_modelled(op + std::string(".default(x)"))) << op;
   }
 }
 
+TEST(Workspace, AMeasurementHoldsOnlyForOperandsLikeItsSamples) {
+  EXPECT_TRUE(is_modelled("aten.inner.default(x, x)"));
+  EXPECT_FALSE(is_modelled("aten.inner.default(x, gaps)"));
+  EXPECT_FALSE(is_modelled("aten.inner.default(x, h)"));
+}
+
+TEST(Workspace, ACompositeOperatorMayComputeItsOutArgumentElsewhere) {
+  EXPECT_TRUE(is_modelled("aten.add.out(x, x, out=gaps)"));
+  EXPECT_FALSE(is_modelled("aten.inner.out(x, x, out=gaps)"));
+}
+
+TEST(Workspace, AnOutArgumentKeepsItsOldStorageWhileItGrows) {
+  EXPECT_EQ(workspace_of("x: f32[100]; o: f32[10]; y: f32[100] = aten.add.out(x, x, out=o)"), floats(10));
+  EXPECT_EQ(workspace_of("x: f32[100]; o: f32[100]; y: f32[100] = aten.add.out(x, x, out=o)"), Bytes());
+}
+
+TEST(Workspace, IndexingWidensIndicesAndFindsAMasksPositions) {
+  EXPECT_EQ(workspace_of("x: f32[9]; i: i64[100]; y: f32[100] = aten.index.Tensor(x, [i])"), Bytes());
+  EXPECT_EQ(workspace_of("x: f32[9]; i: int32[100]; y: f32[100] = aten.index.Tensor(x, [i])"), Bytes(800));
+  const std::string put = "; x: f32[10,10]; m: bool[10,10]; y: f32[10,10] = aten.index_put_.default(x, [m], v)";
+  EXPECT_EQ(workspace_of("v: f32[50]" + put), Bytes(1600));
+  EXPECT_EQ(workspace_of("v: f32[]" + put), Bytes());
+}
+
 }  // namespace
-}  // namespace fxfit
+}  // namespace fxfit::test
