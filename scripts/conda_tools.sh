@@ -3,7 +3,9 @@
 set -euo pipefail
 
 case ${1:-} in
-  torch) packages=(python=3.13 pytorch-cpu=2.14.1 transformers=5.9 optree jsonschema pytest ruff=0.16 mypy=1.20) ;;
+  torch)
+    packages=(python=3.13 pytorch-cpu=2.14.1 transformers=5.9 optree expecttest jsonschema pytest ruff=0.16 mypy=1.20)
+    ;;
   # Debian 12's clang-tidy searches the libraries' headers too, which takes four times as long.
   tidy) packages=(clang-tools=22 clang-22) ;;
   *) echo "Usage: $0 torch|tidy" >&2 && exit 2 ;;

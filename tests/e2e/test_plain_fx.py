@@ -35,6 +35,27 @@ def test_a_tuple_keeps_all_its_elements_until_its_last_read(fxfit, position, fir
     assert peak(fxfit, graph(nodes, ["second", "wide"])) == 4 * (1 + first_element + 10 + 1 + 1000)
 
 
+def test_the_columns_of_nonzero_count_once(fxfit):
+    column = {"dtype": "int64", "shape": [5], "stride": [2]}
+    columns = node("columns", "torch.ops.aten.nonzero_numpy.default", "x", value=[column, column])
+    assert peak(fxfit, graph([columns], ["columns"])) == 4 + 5 * 2 * 8
+
+
+def test_einsum_in_sublist_form_equals_its_equation(fxfit):
+    def report(*arguments):
+        nodes = [
+            node("a", "torch.ones", value={"dtype": "float32", "shape": [8, 8]}),
+            node("y", "torch.functional.einsum", value={"dtype": "float32", "shape": [8, 8]}),
+        ]
+        nodes[1]["args"] = list(arguments)
+        return fxfit.json("check", "-", stdin=graph(nodes, ["y"]))["graphs"][0]
+
+    a = {"node": "a"}
+    lettered, numbered = report("ab,bc,cd->ad", a, a, a), report(a, [0, 1], a, [1, 2], a, [2, 3], [0, 3])
+    assert numbered["peak_with_workspace_bytes"] == lettered["peak_with_workspace_bytes"] == 4 * (1 + 3 * 64)
+    assert numbered["unmodelled_ops"] == []
+
+
 def test_a_long_tuple_can_be_taken_apart(fxfit):
     count = 20_000
     parts = [node(f"part{i}", "_operator.getitem", "parts", i, value=floats(2)) for i in range(count)]

@@ -17,6 +17,17 @@ def test_committed_tables_are_current(run_script):
     assert result.returncode == 0, result.stderr
 
 
+def test_the_workspace_table_agrees_with_a_new_measurement(run_script, root):
+    def rows(table):
+        return {line.split("\t")[0]: line for line in table.splitlines()}
+
+    result = run_script("measure_workspace.py", "flip", "median", "inner")
+    assert result.returncode == 0, result.stderr
+    measured, committed = rows(result.stdout), rows((root / "data/tables/no_workspace.tsv").read_text())
+    assert "aten.median" not in measured.keys() | committed.keys()  # It sorts a copy.
+    assert [measured[name] for name in ("aten.flip", "aten.inner")] == [committed["aten.flip"], committed["aten.inner"]]
+
+
 def test_check_names_a_stale_table_and_leaves_it(run_script, root, tmp_path):
     shutil.copy(root / "data/tables/operators.tsv", tmp_path)
     (tmp_path / "dtensor.tsv").write_text("old")

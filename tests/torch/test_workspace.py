@@ -124,6 +124,8 @@ OPERATORS = {
     "map that stacks": (lambda x: map_over(torch.sin, x), [r(8, 256)]),
     "index_select": (lambda x, i: x.index_select(1, i), [swapped(64, 4, 64), r(2, dtype=torch.int64)]),
     "gather in half": (lambda x, i: x.gather(1, i), [r(64, 256, dtype=HALF), r(64, 128, dtype=torch.int64)]),
+    "int32 indices": (lambda x, i: x[i], [r(64), r(64, 256, dtype=torch.int32)]),
+    "embedding": (F.embedding, [swapped(64, 256, dtype=torch.int64), weight(8, 2)]),
     "take along": (lambda x, i: x.take_along_dim(i, 1), [r(64, 256), r(64, 128, dtype=torch.int64)]),
     "max pool of a sequence": (lambda x: F.max_pool1d(x, 2), [r(4, 16, 256)]),
     "max pool": (lambda x: F.max_pool2d(x, 2), [swapped(4, 16, 32, 32)]),

@@ -23,7 +23,10 @@ struct KernelChoice {
 };
 
 inline KernelChoice kernel_choice(const Settings& settings, AttentionForm form = AttentionForm::kAsTraced) {
-  return {.backend = settings.backend, .attention = settings.attention, .form = form, .compute_capability = settings.device ? settings.device->compute_capability : 0};
+  return {.backend = settings.backend,
+          .attention = settings.attention,
+          .form = form,
+          .compute_capability = settings.device ? settings.device->compute_capability : 0};
 }
 
 }  // namespace fxfit

@@ -33,8 +33,8 @@ struct OperatorTraits {
   std::string family;  // Without the overload: "aten.reshape". A plain FX "reshape" is that too.
   std::optional<OperatorInfo> info;
   ControlFlow control_flow = ControlFlow::kNone;
-  AliasRule alias_rule = nullptr;          // Null where the schema tells.
-  StorageRule storage_rule = nullptr;      // Null where the strides tell.
+  AliasRule alias_rule = nullptr;      // Null where the schema tells.
+  StorageRule storage_rule = nullptr;  // Null where the strides tell.
   bool is_modelled = false;
 };
 

@@ -171,7 +171,8 @@ void run_flash(const KernelCall& call, const Attention& attention) {
 // Each of these is false, having allocated nothing, where the back end has no fused kernel for the call.
 
 bool run_fused(const KernelCall& call, const Attention& attention) {
-  const bool has_odd_mask = attention.mask != nullptr && attention.mask->sizes.size() == 3 && call.first.sizes.size() == 4;
+  const bool has_odd_mask =
+      attention.mask != nullptr && attention.mask->sizes.size() == 3 && call.first.sizes.size() == 4;
   const bool has_odd_values = call.first.sizes.back() != attention.value->sizes.back();
   if (call.is_on_cpu() && (call.is_set("dropout_p") || has_odd_values || has_odd_mask)) return false;
   run_flash(call, attention);
@@ -208,7 +209,8 @@ bool run_fused_on_cuda(const KernelCall& call, const Attention& attention) {
   Temporary mask = call.allocate(additive_mask(call, attention));
   const int64_t row = attention.mask != nullptr && !attention.mask->sizes.empty() ? attention.mask->sizes.back() : 0;
   if (row % kAlignment != 0) {
-    mask = call.allocate(dtype.bytes_for(attention.mask->elements / row) * checked_add(row, kAlignment - row % kAlignment));
+    mask = call.allocate(dtype.bytes_for(attention.mask->elements / row) *
+                         checked_add(row, kAlignment - row % kAlignment));
   }
   call.around_results({}, {Bytes(is_half && value_head > kLargestHeadInRegisters ? call.output.elements : 0) * 4});
   return true;

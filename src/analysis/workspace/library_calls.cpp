@@ -49,7 +49,8 @@ void topk_kernel(Workspace& workspace, const KernelChoice& kernels, const Sorted
   if (kernels.backend != Backend::kCuda) return;
   if (sorted.length >= kShortestCounted) {
     const Bytes blocks = Bytes(sorted.rows) * ((sorted.length - 1) / kBlock + 1);
-    const std::array held{workspace.allocate(blocks * kDigits * 2), workspace.allocate(Bytes(sorted.rows) * kDigits * 4)};
+    const std::array held{workspace.allocate(blocks * kDigits * 2),
+                          workspace.allocate(Bytes(sorted.rows) * kDigits * 4)};
   }
   if (kept <= SortedRows::kLongestInPlace) return;
   const int64_t count = checked_mul(sorted.rows, kept);

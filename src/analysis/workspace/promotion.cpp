@@ -11,7 +11,8 @@ namespace {
 template <class Visit>
 void for_each_number(const KernelCall& call, Visit&& visit) {
   call.for_each_operand([&](const BoundTensor& operand, ValueId value) {
-    const bool is_mask = operand.dtype.name() == "bool" && (value == call.input("condition") || value == call.input("mask"));
+    const bool is_mask =
+        operand.dtype.name() == "bool" && (value == call.input("condition") || value == call.input("mask"));
     if (!is_mask) visit(operand);
   });
 }

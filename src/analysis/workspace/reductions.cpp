@@ -19,7 +19,8 @@ int64_t normalized_rows(const KernelCall& call) {
 // Empty if the operand has no dimension of that number.
 std::optional<size_t> sorted_dimension(const KernelCall& call) {
   const auto rank = std::ssize(call.first.sizes);
-  const int64_t given = call.traits.family == "aten.msort" ? 0 : call.integer(call.arguments().find("dim")).value_or(-1);
+  const int64_t given =
+      call.traits.family == "aten.msort" ? 0 : call.integer(call.arguments().find("dim")).value_or(-1);
   const int64_t dim = given < 0 ? given + rank : given;
   return dim >= 0 && dim < rank ? std::optional(static_cast<size_t>(dim)) : std::nullopt;
 }
@@ -105,7 +106,8 @@ void sort(const KernelCall& call) {
   const std::optional<size_t> dim = sorted_dimension(call);
   const bool is_dense = !dim || (call.first.strides[*dim] == 1 && call.first.storage_bytes == values);
   const int64_t copies = call.is_on(Backend::kCuda) && sorted.length > SortedRows::kLongestInPlace && !is_dense ? 1 : 0;
-  const std::array held{call.allocate(values * copies), call.allocate(values * copies), call.allocate(indices * copies)};
+  const std::array held{call.allocate(values * copies), call.allocate(values * copies),
+                        call.allocate(indices * copies)};
   sort_kernel(call.workspace, call.kernels, sorted);
 }
 

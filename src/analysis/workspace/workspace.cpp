@@ -12,7 +12,9 @@ namespace {
 
 void nothing(const KernelCall& /*call*/) {}
 
-void contiguous_input(const KernelCall& call) { call.around_results({}, {call.in_kernel(contiguous_copy(call.first))}); }
+void contiguous_input(const KernelCall& call) {
+  call.around_results({}, {call.in_kernel(contiguous_copy(call.first))});
+}
 
 // For an operator that is a chain of others, with so many temporaries of its input's size at its worst.
 template <size_t kCount>
@@ -74,7 +76,9 @@ constexpr auto kRules = std::to_array<FamilyRule<Rule>>({
     {"aten.", "convolution _convolution conv1d conv2d conv3d conv_transpose*", {convolution, true}},
     {"aten.", "max_pool1d max_pool2d max_pool3d", {max_pooling}},
     {"aten.", "max_pool* avg_pool* adaptive_* _adaptive_* group_norm native_group_norm", {pooling}},
-    {"aten.", "pixel_shuffle pixel_unshuffle channel_shuffle batch_norm _native_batch_norm_legit_no_training", {pooling}},
+    {"aten.",
+     "pixel_shuffle pixel_unshuffle channel_shuffle batch_norm _native_batch_norm_legit_no_training",
+     {pooling}},
     {"aten.", "upsample_nearest2d upsample_bilinear2d _upsample_nearest_exact2d", {upsampling}},
     {"aten.", "softmax log_softmax _softmax _log_softmax special_softmax special_log_softmax", {softmax, true}},
     {"aten.", "_safe_softmax", {safe_softmax, true}},
@@ -119,7 +123,8 @@ constexpr std::string_view kOpenOnCuda =
     "_fused_rms_norm group_norm native_group_norm cross_entropy_loss logsumexp sum prod mean amax amin max min argmax "
     "argmin any all cumsum linalg_vector_norm sort argsort msort topk embedding index _unsafe_index index_put "
     "index_put_ index_select gather scatter scatter_ scatter_add* take_along_dim masked_select masked_fill* one_hot "
-    "*_scatter tril triu roll flip repeat pad constant_pad_nd diff isinf isfinite max_pool* avg_pool* upsample_nearest*";
+    "*_scatter tril triu roll flip repeat pad constant_pad_nd diff isinf isfinite max_pool* avg_pool* "
+    "upsample_nearest*";
 
 bool is_aten_in(std::string_view family, std::string_view names) {
   constexpr std::string_view kSpace = "aten.";
@@ -172,10 +177,11 @@ WorkspaceRules::Entry WorkspaceRules::entry_for(const OperatorTraits& op) const 
     if (kind == OperatorKind::kPointwise) entry.rule = {elementwise, true};
   }
   const bool is_simple = kind == OperatorKind::kPointwise || is_aten_in(op.family, kMovers);
-  const bool is_closed = kernels_.backend == Backend::kNpu ||
-                         (kernels_.backend == Backend::kCuda && !is_aten_in(op.family, kOpenOnCuda));
+  const bool is_closed =
+      kernels_.backend == Backend::kNpu || (kernels_.backend == Backend::kCuda && !is_aten_in(op.family, kOpenOnCuda));
   // With `out`, a composite operator may compute its result elsewhere first.
-  const bool may_copy_out = entry.writes_out && kind == OperatorKind::kComposite && entry.rule.allocate != matrix_product;
+  const bool may_copy_out =
+      entry.writes_out && kind == OperatorKind::kComposite && entry.rule.allocate != matrix_product;
   if ((is_closed && !is_simple) || may_copy_out) entry.coverage = Coverage::kNone;
   return entry;
 }

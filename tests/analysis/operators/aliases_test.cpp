@@ -102,5 +102,19 @@ TEST(Aliases, ResizingGrowsTheStorage) {
   EXPECT_EQ(Program("x: f32[2]; y: f32[10] = aten.resize_.default(x, [10])").bytes("x"), Bytes(40));
 }
 
+TEST(Aliases, AnOutArgumentGrowsToHoldTheResult) {
+  const Program program("x: f32[10]; o: f32[0]; y: f32[10] = aten.add.out(x, x, out=o)");
+  EXPECT_TRUE(program.share("o", "y"));
+  EXPECT_EQ(program.bytes("o"), Bytes(40));
+}
+
+TEST(Aliases, SetTakesTheStorageOfItsSource) {
+  const Program program(R"(x: f32[2]
+      big: f32[100] = aten.ones.default([100])
+      y: f32[100] = aten.set_.source_Tensor(x, big))");
+  EXPECT_TRUE(program.share("big", "y"));
+  EXPECT_EQ(program.bytes("x"), Bytes(400)) << "the caller keeps it to the end";
+}
+
 }  // namespace
 }  // namespace fxfit
