@@ -18,8 +18,7 @@ std::string where(const GraphResult& graph, const DeviceSplit& device, const Pea
   if (device.linear) {
     const std::string linear = excerpt(graph.strings[device.linear]);
     if (device.phase == Phase::kSearching) return fmt::format(", while searching for the scales of {}", linear);
-    return fmt::format(", while {} {}, whose own Hessian is {}", spelling(device.phase), linear,
-                       format_size(device.linear_hessian));
+    return fmt::format(", while {} {}", spelling(device.phase), linear);
   }
   if (peak == nullptr) return "";
   return fmt::format(", at node {}{}", excerpt(peak->node), peak->module.empty() ? "" : " in " + excerpt(peak->module));
@@ -52,14 +51,7 @@ std::string worst_moment(const GraphResult& graph, const SubgraphResult& subgrap
 std::string subgraph_shortfall(const GraphResult& graph, const SubgraphResult& subgraph, const Settings& settings) {
   const Bytes need = subgraph.device.total();
   const int64_t budget = *settings.device_budget();
-  std::string message = over_budget(need, budget) + ": " + worst_moment(graph, subgraph, settings);
-  const int64_t of_experts = subgraph.expert_statistics_bytes.at_least();
-  if (subgraph.device.statistics.at_least() > need.at_least() / 2 &&
-      of_experts > subgraph.statistics_bytes.at_least() / 2 && !settings.offload_hessians) {
-    message += fmt::format("; the cause is the experts' {} of {}", format_size(of_experts),
-                           statistics_noun(settings.calibration));
-  }
-  return message;
+  return over_budget(need, budget) + ": " + worst_moment(graph, subgraph, settings);
 }
 
 std::string whole_model_shortfall(const GraphResult& graph, const Settings& settings) {

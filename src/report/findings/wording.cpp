@@ -151,6 +151,14 @@ std::vector<std::string> sentences(const GraphResult& graph, Severity severity) 
   return texts;
 }
 
+std::vector<std::string> sentences(std::vector<Statement> statements, Severity severity) {
+  std::vector<std::string> texts;
+  for (Statement& statement : statements) {
+    if (statement.severity == severity) texts.push_back(std::move(statement.text));
+  }
+  return texts;
+}
+
 std::string_view format_name(GraphFormat format) {
   return format == GraphFormat::kExport ? "export" : format == GraphFormat::kOnnx ? "onnx" : "fx";
 }

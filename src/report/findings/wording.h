@@ -27,6 +27,7 @@ std::string growth_clause(const ReportDiff& diff);
 
 // What the graph's findings of this severity say.
 std::vector<std::string> sentences(const GraphResult& graph, Severity severity);
+std::vector<std::string> sentences(std::vector<Statement> statements, Severity severity);
 // "export", "fx" or "onnx".
 std::string_view format_name(GraphFormat format);
 // The path, with the program's name where an archive has several.

@@ -1,9 +1,8 @@
 #include "report/json/graph_json.h"
 
-#include <cmath>
-
 #include "report/findings/figures.h"
 #include "report/findings/wording.h"
+#include "report/json/need_json.h"
 
 namespace fxfit {
 namespace {
@@ -25,9 +24,11 @@ class GraphWriter {
     figure("peak_activation_bytes", graph_.peak_activation_bytes);
     figure("peak_with_workspace_bytes", graph_.peak_with_workspace_bytes);
     json_.member("unmodelled_ops", graph_.unmodelled_ops);
+    write_operator_counts("cpu_fallbacks", graph_.cpu_fallbacks, json_);
     json_.member("unknowns", sentences(graph_, Severity::kUnknown));
     json_.member("notes", sentences(graph_, Severity::kNote));
     json_.member("warnings", sentences(graph_, Severity::kWarning));
+    json_.key("run").object([&] { write_run(graph_.run); });
     const WholeModelResult& whole = graph_.whole_model;
     json_.key("whole_model").object([&] { write_device_need(whole.device, whole.fits, whole.peak.get()); });
     json_.key("signature").object([&] {
@@ -44,10 +45,28 @@ class GraphWriter {
   }
 
  private:
-  // An unknown figure is null, with its lower bound beside it.
-  void figure(std::string_view name, Bytes bytes) {
-    json_.member(name, bytes);
-    if (!bytes.known()) json_.member(std::string(name) + "_at_least", bytes.at_least());
+  void figure(std::string_view name, Bytes bytes) { write_figure(name, bytes, json_); }
+
+  void write_run(const RunResult& run) {
+    write_need_members(run.device, settings_, json_);
+    json_.member("reserved_without_mask_bytes", run.reserved_without_mask);
+    json_.member("phase", spelling(run.worst.phase));
+    figure("host_bytes", run.host.total());
+    figure("host_model_bytes", run.host.model);
+    figure("host_growth_bytes", run.host.growth);
+    figure("host_process_bytes", run.host.process);
+    figure("host_saving_bytes", run.host.saving);
+    json_.member("host_fits", run.host.fits);
+    figure("disk_bytes", run.disk_bytes);
+    json_.member_or_null("llm_compressor_version", followed_release());
+    write_moments(run, settings_, json_);
+  }
+
+  [[nodiscard]] std::string_view followed_release() const {
+    for (const Finding& finding : graph_.findings) {
+      if (const auto* release = finding_as<FollowedRelease>(finding)) return release->version;
+    }
+    return {};
   }
 
   void names(std::string_view key, Range list) {
@@ -105,7 +124,7 @@ class GraphWriter {
   void write_device_need(const DeviceSplit& split, std::optional<bool> fits, const Peak* peak) {
     figure("device_bytes", split.total());
     json_.member("fits", fits);
-    json_.member("headroom_bytes", headroom(split.total(), settings_.device_budget()));
+    json_.member("headroom_bytes", headroom(split.total(), allocator_room(settings_)));
     json_.key("device_split").object([&] { write_split(split); }, kInline);
     json_.key("peak");
     peak != nullptr ? json_.object([&] { write_peak(*peak); }) : json_.value(nullptr);
@@ -126,16 +145,7 @@ class GraphWriter {
     json_.member_or_null("module", peak.module);
     figure("live_bytes", peak.live_bytes);
     figure("workspace_bytes", peak.workspace_bytes);
-    const auto write_tensor = [&](const LiveTensor& tensor) {
-      json_.member("name", tensor.name);
-      json_.member_or_null("module", tensor.module);
-      json_.member_or_null("dtype", tensor.dtype.known() ? tensor.dtype.name() : "");
-      json_.member("shape", tensor.shape);
-      figure("bytes", tensor.bytes);
-      const std::optional<double> share = share_of_peak(tensor, peak);
-      json_.member("share", share ? std::optional(std::round(*share * 1e4) / 1e4) : std::nullopt);
-    };
-    json_.key("largest_tensors").objects(peak.largest, write_tensor, kInline);
+    write_tensors(peak.largest, peak.live_bytes, json_);
   }
 
   void write_optimal_cuts(const OptimalCuts& cuts) {

@@ -3,8 +3,12 @@
 #include <cmath>
 
 #include "fxfit/core/embedded.h"
+#include "fxfit/model/recipe.h"
+#include "report/findings/program_wording.h"
+#include "report/findings/wording.h"
 #include "report/json/diff_json.h"
 #include "report/json/graph_json.h"
+#include "report/json/need_json.h"
 
 namespace fxfit {
 namespace {
@@ -54,6 +58,13 @@ void write_footprint(const Footprint& footprint, JsonWriter& json) {
   json.object([&] { write_dominant_argument(*footprint.dominant_arg, json); }, kInline);
 }
 
+void write_launch(const Launch& launch, JsonWriter& json) {
+  write_figure("live_bytes", launch.live_bytes, json);
+  write_figure("total_bytes", launch.total_bytes, json);
+  json.member("fits", launch.fits);
+  json.member("fallback_ratio", launch.fallback_ratio);
+}
+
 void write_kernel(const KernelResult& kernel, JsonWriter& json) {
   json.member("name", kernel.name);
   json.member("path", kernel.path);
@@ -65,6 +76,29 @@ void write_kernel(const KernelResult& kernel, JsonWriter& json) {
   json.member("budget_bytes", kernel.budget_bytes);
   json.key("footprint");
   kernel.footprint ? json.object([&] { write_footprint(*kernel.footprint, json); }) : json.value(nullptr);
+  json.key("launch");
+  kernel.launch ? json.object([&] { write_launch(*kernel.launch, json); }, kInline) : json.value(nullptr);
+}
+
+void write_program(const ProgramResult& program, const Settings& settings, JsonWriter& json) {
+  json.member("path", program.path);
+  json.member("line", program.line);
+  json.member_or_null("id", program.id);
+  json.member("kind", spelling(program.kind));
+  json.member_or_null("device_type", program.device_type);
+  json.key("dims").object([&] {
+    for (const auto& [symbol, size] : program.dims) json.member(symbol, size);
+  });
+  json.member("partner", program.partner);
+  write_figure("input_bytes", program.input_bytes, json);
+  write_figure("peak_bytes", program.peak_bytes, json);
+  program.step_peak_bytes ? write_figure("step_peak_bytes", *program.step_peak_bytes, json)
+                          : json.member("step_peak_bytes", nullptr);
+  write_need_members(program.device, settings, json);
+  write_operator_counts("eager_ops", program.eager_ops, json);
+  json.member("unmodelled_ops", program.unmodelled_ops);
+  json.member("unknowns", sentences(statements(program, settings), Severity::kUnknown));
+  write_moments(program, settings, json);
 }
 
 void write_outcome(const Report& report, JsonWriter& json) {
@@ -82,6 +116,10 @@ void write_settings(const Settings& settings, JsonWriter& json) {
     json.member("reserve", settings.reserve_bytes);
     json.member("residency", spelling(settings.residency));
     json.member("host_memory", settings.host_memory_bytes);
+    json.member("strict", settings.strict);
+    json.member("backend", spelling(settings.backend));
+    json.member("allocator", spelling(settings.allocator));
+    json.member("runtime_memory", settings.runtime_bytes);
     json.member("targets", settings.targets);
     json.member("targets_per_subgraph", settings.targets_per_subgraph);
     json.member("cuts", spelling(settings.cuts));
@@ -92,10 +130,16 @@ void write_settings(const Settings& settings, JsonWriter& json) {
       for (const DimBinding& dim : settings.dims) json.member(dim.symbol, dim.size);
     });
     json.member("attention", spelling(settings.attention));
+    json.member("mask", spelling(settings.mask));
     json.member("schema_key", spelling(settings.schema_key));
     json.member("benchmark_memory_ratio", settings.benchmark_memory_ratio);
     json.member("group_rounding", spelling(settings.group_rounding));
     json.member("fail_on_fallback", settings.fail_on_fallback);
+    json.member("step_state", settings.step_state_bytes);
+    json.member_or_null("recipe", settings.recipe ? std::string_view(settings.recipe->path) : "");
+    json.member("pipeline", spelling(settings.pipeline));
+    json.member("ranks", settings.ranks);
+    json.member("weights", spelling(settings.weights));
     json.member("calibration", spelling(settings.calibration));
     json.member("samples", settings.samples);
     json.member("ignore", settings.ignore);
@@ -121,6 +165,7 @@ void write_json_report(const Report& report, Sink& sink) {
     json.key("baseline");
     report.baseline ? json.object([&] { write_diff_members(*report.baseline, json); }) : json.value(nullptr);
     json.key("graphs").objects(report.graphs, [&](const auto& graph) { write_graph_members(graph, settings, json); });
+    json.key("programs").objects(report.programs, [&](const auto& program) { write_program(program, settings, json); });
     json.key("kernels").objects(report.kernels, [&](const KernelResult& kernel) { write_kernel(kernel, json); });
   });
   json.finish();

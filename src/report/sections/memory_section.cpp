@@ -149,7 +149,7 @@ void describe_peak(std::string_view owner, const Peak& peak, size_t most_tensors
                  Tone::kPlain);
   Table table{{{"live tensor"}, {"dtype and shape"}, {"size", kRight}, {"share", kRight}}};
   for (const LiveTensor& tensor : tensors) {
-    const std::optional<double> share = share_of_peak(tensor, peak);
+    const std::optional<double> share = share_of(tensor.bytes, peak.live_bytes);
     table.rows.push_back({shorten(tensor.name, room.name_width), shorten(describe_tensor_type(tensor), room.name_width),
                           size_cell(tensor.bytes), share ? fmt::format("{:.0f}%", 100 * *share) : ""});
   }

@@ -12,6 +12,14 @@ std::string suggest(std::string_view typed, std::span<const std::string> candida
   return did_you_mean(typed, std::vector<std::string_view>(candidates.begin(), candidates.end()));
 }
 
+Statement state_unmodelled(std::span<const std::string> operators) {
+  return {Severity::kCaveat,
+          fmt::format("fxfit has no model of {}, and counts only what {}; leave room with --reserve",
+                      list_names(operators), operators.size() == 1 ? "it returns" : "they return"),
+          operators.size() == 1 ? excerpt(operators.front()) + " is unmodelled"
+                                : fmt::format("{} operators are unmodelled", operators.size())};
+}
+
 Statement word(const Finding& finding) {
   return std::visit([](const auto& subject) { return word_subject(subject); }, finding);
 }

@@ -16,6 +16,9 @@ Statement word_subject(const MemoryFinding& finding);
 Statement word_subject(const RecipeFinding& finding);
 Statement word_subject(const SearchFinding& finding);
 
+// Of graphs and of compiled programs.
+Statement state_unmodelled(std::span<const std::string> operators);
+
 template <class... Args>
 Statement say(Severity severity, fmt::format_string<Args...> format, Args&&... args) {
   return {severity, fmt::format(format, std::forward<Args>(args)...)};

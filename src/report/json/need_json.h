@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "fxfit/analysis/graph_result.h"
+#include "fxfit/analysis/program_result.h"
+#include "fxfit/analysis/settings.h"
+#include "fxfit/report/json_writer.h"
+
+// The members that graphs and compiled programs share.
+namespace fxfit {
+
+// An unknown figure is null, with its lower bound beside it.
+void write_figure(std::string_view name, Bytes bytes, JsonWriter& json);
+
+// The member `largest_tensors`, each with its share of `whole`.
+void write_tensors(std::span<const LiveTensor> tensors, Bytes whole, JsonWriter& json);
+
+// The verdict's sum.
+void write_need_members(const DeviceNeed& need, const Settings& settings, JsonWriter& json);
+
+void write_moment_members(const Stretch& moment, JsonWriter& json);
+void write_moment_members(const ProgramStretch& moment, JsonWriter& json);
+
+// The member `worst`, and `timeline` if the settings ask for it.
+template <class Result>
+void write_moments(const Result& result, const Settings& settings, JsonWriter& json) {
+  const auto write = [&](const auto& moment) { write_moment_members(moment, json); };
+  json.key("worst").object([&] { write(result.worst); });
+  if (settings.timeline) json.key("timeline").objects(result.timeline, write, JsonWriter::Layout::kInline);
+}
+
+// A list of {op, count}, from anything whose items have those two parts.
+template <class Counts>
+void write_operator_counts(std::string_view name, const Counts& counts, JsonWriter& json) {
+  const auto write = [&](const auto& entry) {
+    const auto& [op, count] = entry;
+    json.member("op", op);
+    json.member("count", count);
+  };
+  json.key(name).objects(counts, write, JsonWriter::Layout::kInline);
+}
+
+}  // namespace fxfit
