@@ -53,6 +53,11 @@ def reports() -> Iterator[bytes]:
         yield subprocess.run(command, capture_output=True, check=False).stdout
 
 
+def recipes() -> Iterator[bytes]:
+    for line in (ROOT / "tests/fixtures/oneshot/runs.jsonl").read_text().splitlines():
+        yield json.dumps({"a_stage": {"a_modifiers": json.loads(line)["modifiers"]}}).encode()
+
+
 def seeds() -> dict[str, list[bytes]]:
     def contents(*patterns: str) -> list[bytes]:
         return [path.read_bytes() for path in sample_files(*patterns)]
@@ -69,6 +74,7 @@ def seeds() -> dict[str, list[bytes]]:
         "kernel_json": [*kernels, lines],
         "inductor_text": [*contents("inductor/*"), f"@f(inductor_meta={json.loads(kernels[0])[0]})".encode()],
         "stored_report": list(reports()),
+        "recipe": [*contents("*.yaml"), *recipes()],
     }
 
 

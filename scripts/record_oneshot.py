@@ -1,0 +1,61 @@
+#!/usr/bin/env python3
+"""Fills tests/fixtures/oneshot with what is missing there: a model's export, and the peaks of a real `oneshot` run.
+
+To measure a run again, delete its two figures. STANDIN is the folder of a PyTorch device that needs no hardware and
+counts device and host bytes apart. It has `standin.install()` and `measure_oneshot.measure()`.
+"""
+
+import argparse
+import importlib
+import json
+import multiprocessing
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+FOLDER = Path(__file__).resolve().parents[1] / "tests/fixtures/oneshot"
+
+Json = dict[str, Any]
+
+
+def measure(config: Json, run: Json) -> Json:
+    with tempfile.TemporaryDirectory() as folder:
+        config_path, recipe = Path(folder, "config.json"), Path(folder, "recipe.json")
+        config_path.write_text(json.dumps(config))
+        recipe.write_text(json.dumps({"default_stage": {"default_modifiers": run["modifiers"]}}))
+        peak = importlib.import_module("measure_oneshot").measure(
+            config_path, recipe, run["samples"], run["shape"], run["padded"], **run.get("options", {})
+        )
+    return {"device_bytes": peak.device_bytes, "host_bytes": peak.host_bytes, "release": version("llmcompressor")}
+
+
+def export(config: Json, path: Path) -> None:
+    from make_examples import write_transformer
+
+    write_transformer(config, 128, path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("standin", metavar="STANDIN")
+    sys.path.append(parser.parse_args().standin)
+    models = json.loads((FOLDER / "models.json").read_text())
+    runs = [json.loads(line) for line in (FOLDER / "runs.jsonl").read_text().splitlines()]
+    # A process for each, since a run leaves tensors behind.
+    forks = multiprocessing.get_context("fork")
+    with forks.Pool(1) as pool:
+        paths = {name: FOLDER / f"{name}.pt2" for name in models}
+        pool.starmap(export, [(models[name], path) for name, path in paths.items() if not path.exists()])
+    importlib.import_module("standin").install()
+    importlib.import_module("llmcompressor")
+    with forks.Pool(1, maxtasksperchild=1) as pool:
+        for run in runs:
+            if "device_bytes" not in run:
+                run |= pool.apply(measure, (models[run["model"]], run))
+                (FOLDER / "runs.jsonl").write_text("".join(json.dumps(each) + "\n" for each in runs))
+
+
+if __name__ == "__main__":
+    main()
