@@ -42,7 +42,8 @@ def matched_by_fxfit(fxfit, graph, expression):
     done = fxfit("check", "-", "--json", f"--targets=re:{expression}", stdin=graph, code=None)
     if done.returncode == 2:
         return set()
-    return {name for subgraph in json.loads(done.stdout)["graphs"][0]["subgraphs"] for name in subgraph["targets"]}
+    subgraphs = json.loads(done.stdout)["graphs"][0]["partition"]["subgraphs"]
+    return {name for subgraph in subgraphs for name in subgraph["targets"]}
 
 
 @pytest.mark.parametrize(
