@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/calibration/tensors/linear_algebra.h"
 #include "analysis/operators/kernel_choice.h"
 #include "analysis/workspace/library_calls.h"
 
@@ -13,11 +14,6 @@ namespace {
 constexpr int64_t kBatchedCholesky = 16;
 
 DType float32() { return DType::from_name("float32"); }
-
-Tensor call(const Workspace& workspace, Session& session, const Matrix& result) {
-  const Block block{.bytes = Bytes(result.elements()) * result.width, .purpose = Purpose::kSolver};
-  return {session, result, session.call(workspace, block)};
-}
 
 Tensor argsort(Session& session, const GptqProblem& problem) {
   const int64_t columns = problem.weight.columns;

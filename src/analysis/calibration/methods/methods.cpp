@@ -3,7 +3,12 @@
 #include <algorithm>
 
 #include "analysis/calibration/gptq/gptq.h"
+#include "analysis/calibration/pruning/reap.h"
+#include "analysis/calibration/pruning/sparse_gpt.h"
+#include "analysis/calibration/pruning/wanda.h"
 #include "analysis/calibration/quantization/quantization.h"
+#include "analysis/calibration/rotations/quip.h"
+#include "analysis/calibration/rotations/spin_quant.h"
 #include "analysis/calibration/transforms/awq.h"
 #include "analysis/calibration/transforms/smooth_quant.h"
 
@@ -31,6 +36,19 @@ std::span<const Method> methods() {
        .follows = "SmoothQuantModifier._apply_smoothing",
        .make = make_smooth_quant,
        .is_measured = true},
+      {.class_name = "SparseGPTModifier",
+       .follows = "SparseGPTModifier.compress_modules",
+       .make = make_sparse_gpt,
+       .operators = {"aten.linalg_cholesky_ex.default", "aten.cholesky_inverse.default", "aten.sort.default"},
+       .last_revision = "ab1ba3e"},
+      {.class_name = "WandaPruningModifier",
+       .follows = "WandaPruningModifier.compress_modules",
+       .make = make_wanda,
+       .operators = {"aten.sort.stable"},
+       .last_revision = "ab1ba3e"},
+      {.class_name = "REAPPruningModifier", .follows = "REAPPruningModifier._expert_hook", .make = make_reap},
+      {.class_name = "QuIPModifier", .follows = "QuIPModifier.on_calibration_start", .make = make_quip},
+      {.class_name = "SpinQuantModifier", .follows = "SpinQuantModifier.on_calibration_start", .make = make_spin_quant},
   };
   return table;
 }

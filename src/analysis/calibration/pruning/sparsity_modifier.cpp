@@ -59,7 +59,8 @@ void SparsityModifier::initialize(Session& session) {
   pruned_.assign(targets.size(), false);
   for (const ModuleId module : session.match("Linear")) pruned_[module] = is_pruned(module);
   for (const std::string_view convolution : kConvolutions) {
-    if (std::ranges::any_of(session.match(convolution), is_pruned)) session.cannot_model(fields_.map().key + ".targets");
+    if (std::ranges::any_of(session.match(convolution), is_pruned))
+      session.cannot_model(fields_.map().key + ".targets");
   }
 }
 

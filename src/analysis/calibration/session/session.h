@@ -115,6 +115,9 @@ class Modifier {
 
   // Forward hooks, on the modules for which `hooks` is true after start().
   [[nodiscard]] virtual bool hooks(ModuleId /*module*/) const { return false; }
+  // Whether the hooks are PyTorch's own, which `disable_hooks` misses and nothing removes. They then run in every later
+  // pass of any modifier, outside all other hooks.
+  [[nodiscard]] virtual bool hooks_last() const { return false; }
   virtual void before_call(Session& /*session*/, const HookedCall& /*call*/) {}
   virtual void after_call(Session& /*session*/, const HookedCall& /*call*/) {}
 
