@@ -24,6 +24,7 @@ struct KernelChoice {
 
 inline KernelChoice kernel_choice(const Settings& settings, AttentionForm form = AttentionForm::kAsTraced) {
   return {.backend = settings.backend,
+          .backend_is_given = settings.backend_is_given,
           .attention = settings.attention,
           .form = form,
           .compute_capability = settings.device ? settings.device->compute_capability : 0};

@@ -75,6 +75,11 @@ void convolution(const KernelCall& call) {
 }
 
 void pooling(const KernelCall& call) {
+  // An average over the whole image is a mean.
+  const bool is_global = !call.output.sizes.empty() && call.output.sizes.back() == 1;
+  const bool widens = call.is_on_cpu() && accumulator_type(call.first.dtype) != call.first.dtype;
+  if (widens && is_global && call.traits.family.starts_with("aten.adaptive_avg_pool")) return mean(call);
+  if (widens && call.is_true("training")) call.workspace.is_modelled = false;  // batch_norm's statistics.
   // The composite group_norm makes the copy before its kernel.
   const Bytes copy = image_copy(call.first);
   call.around_results({call.traits.family == "aten.group_norm" ? copy : call.in_kernel(copy)});

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "analysis/sizes/strides.h"
 #include "analysis/workspace/rules.h"
-#include "fxfit/core/layout.h"
 
 namespace fxfit::workspace {
 namespace {
@@ -11,17 +11,6 @@ Bytes indices(int64_t count) { return Bytes(count) * 8; }
 // The CPU works on a float32 copy of a narrower result.
 Bytes widened_result(const KernelCall& call) {
   return call.is_on_cpu() ? converted_copy(call.output, accumulator_type(call.output.dtype)) : Bytes();
-}
-
-// The elements of the indices once they are broadcast against one another.
-int64_t broadcast_elements(std::span<const BoundTensor* const> tensors) {
-  std::vector<int64_t> reversed;
-  for (const BoundTensor* tensor : tensors) {
-    reversed.resize(std::max(reversed.size(), tensor->sizes.size()), 1);
-    std::transform(tensor->sizes.rbegin(), tensor->sizes.rend(), reversed.begin(), reversed.begin(),
-                   [](int64_t a, int64_t b) { return std::max(a, b); });
-  }
-  return element_count(reversed);
 }
 
 }  // namespace
@@ -69,10 +58,13 @@ void embedding(const KernelCall& call) {
   call.around_results({ids != nullptr ? contiguous_copy(*ids) : Bytes()});
 }
 
-// A mean needs a count for each element.
+// The indices become int64. A mean needs a count for each element, ones to add to it, and marks where it is zero.
 void gather_or_scatter(const KernelCall& call) {
-  const Bytes counts = call.text("reduce") == "mean" ? call.output.dense_bytes() : Bytes();
-  call.around_results({}, {widened_result(call), call.in_kernel(counts)});
+  const BoundTensor* given = call.tensor("index");
+  const Bytes widened = given != nullptr && given->dtype.bits() < 64 ? indices(given->elements) : Bytes();
+  const Bytes counts =
+      call.text("reduce") == "mean" ? call.output.dense_bytes() * 2 + Bytes(call.output.elements) : Bytes();
+  call.around_results({}, {call.in_kernel(widened), widened_result(call), call.in_kernel(counts)});
 }
 
 // It first wraps the negative indices around.
@@ -80,12 +72,20 @@ void take_along(const KernelCall& call) {
   call.around_results({indices(call.output.elements)}, {widened_result(call)});
 }
 
-// It counts the mask as int64, and on CUDA finds the positions.
+// CUDA finds the positions. `masked_select_out_impl_cpu` counts the mask as int64, and keeps running sums of it unless
+// the operands are contiguous and too small to share among threads.
 void masked_select(const KernelCall& call) {
-  const int64_t columns = call.is_on(Backend::kCpu) ? 1 : std::ssize(call.first.sizes);
-  Temporary counted = call.allocate(call.in_kernel(indices(call.first.elements) * columns));
-  if (call.is_on(Backend::kCpu)) counted.reset();
-  call.workspace.allocate_results();
+  constexpr int64_t kGrainSize = 32768;
+  const int64_t elements = broadcast_operands(call);
+  int64_t rank = 0;
+  bool is_serial = elements < kGrainSize;
+  call.for_each_operand([&](const BoundTensor& operand, ValueId) {
+    rank = std::max<int64_t>(rank, std::ssize(operand.sizes));
+    is_serial = is_serial && operand.elements == elements && is_contiguous(operand);
+  });
+  if (!call.is_on(Backend::kCpu)) return call.around_results({call.in_kernel(indices(elements) * rank)});
+  call.allocate(indices(elements)).reset();
+  call.around_results({}, {is_serial ? Bytes() : indices(elements) * 2});
 }
 
 }  // namespace fxfit::workspace

@@ -245,7 +245,10 @@ void matmul(const KernelCall& call) {
   };
   Product product(call);
   Temporary transposed_result;
-  if (is_weight_matrix(1, *right)) {
+  // `should_fold`: else it is folded only where that copies nothing.
+  const bool folds =
+      right->sizes.size() <= 2 && left->sizes.size() > 2 && axis_of(*left, 0, left->sizes.size() - 1).folds;
+  if (folds || is_weight_matrix(1, *right)) {
     product.add_folded(*left);
     product.add_folded(*right);
   } else if (is_weight_matrix(0, *left) && right->sizes.size() > 2) {

@@ -90,6 +90,15 @@ void reduction(const KernelCall& call) {
   call.around_results({}, {widens ? Bytes() : call.in_kernel(converted_copy(call.first, call.output.dtype))});
 }
 
+// A matrix norm other than Frobenius's may decompose its operand.
+void norm(const KernelCall& call) {
+  const std::string_view order = call.arguments().find("ord") != nullptr ? "ord" : "p";
+  const size_t dims = call.entries("dim").empty() ? call.first.sizes.size() : call.entries("dim").size();
+  const bool is_of_matrices = call.traits.family == "aten.linalg_norm" && dims == 2 && !call.entries(order).empty();
+  if (call.text(order) == "nuc" || (is_of_matrices && call.text(order) != "fro")) call.workspace.is_modelled = false;
+  reduction(call);
+}
+
 void mean(const KernelCall& call) {
   if (!call.is_on_cpu()) return reduction(call);
   const DType wide = accumulator_type(call.output.dtype);

@@ -2,7 +2,10 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
+
 #include "analysis/sizes/strides.h"
+#include "fxfit/core/layout.h"
 
 namespace fxfit {
 
@@ -34,6 +37,22 @@ Bytes contiguous_copy(const BoundTensor& tensor) { return is_contiguous(tensor) 
 
 Bytes converted_copy(const BoundTensor& tensor, DType dtype) {
   return tensor.dtype == dtype ? Bytes() : dtype.bytes_for(tensor.elements);
+}
+
+int64_t broadcast_elements(std::span<const BoundTensor* const> tensors) {
+  std::vector<int64_t> reversed;
+  for (const BoundTensor* tensor : tensors) {
+    reversed.resize(std::max(reversed.size(), tensor->sizes.size()), 1);
+    std::transform(tensor->sizes.rbegin(), tensor->sizes.rend(), reversed.begin(), reversed.begin(),
+                   [](int64_t a, int64_t b) { return std::max(a, b); });
+  }
+  return element_count(reversed);
+}
+
+int64_t broadcast_operands(const KernelCall& call) {
+  std::vector<const BoundTensor*> operands;
+  call.for_each_operand([&](const BoundTensor& operand, ValueId) { operands.push_back(&operand); });
+  return broadcast_elements(operands);
 }
 
 DType accumulator_type(DType dtype) {

@@ -48,6 +48,9 @@ struct KernelCall : OperatorCall {
 // What contiguous() and to() allocate.
 Bytes contiguous_copy(const BoundTensor& tensor);
 Bytes converted_copy(const BoundTensor& tensor, DType dtype);
+// The elements of tensors, or of all a call's operands, once they are broadcast against one another.
+int64_t broadcast_elements(std::span<const BoundTensor* const> tensors);
+int64_t broadcast_operands(const KernelCall& call);
 // float32 for the narrower floating types.
 DType accumulator_type(DType dtype);
 // What softmax allocates to give its result in this type.
@@ -89,6 +92,7 @@ void layer_norm(const KernelCall& call);
 void rms_norm(const KernelCall& call);
 void cross_entropy(const KernelCall& call);
 void reduction(const KernelCall& call);
+void norm(const KernelCall& call);
 void mean(const KernelCall& call);
 void sort(const KernelCall& call);
 void topk(const KernelCall& call);

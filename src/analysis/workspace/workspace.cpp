@@ -16,24 +16,39 @@ void contiguous_input(const KernelCall& call) {
   call.around_results({}, {call.in_kernel(contiguous_copy(call.first))});
 }
 
-// For an operator that is a chain of others, with so many temporaries of its input's size at its worst.
-template <size_t kCount>
+// For an operator that is a chain of others, with so many temporaries of its operands' joint size at its worst.
+template <int kCount>
 void temporaries(const KernelCall& call) {
-  const Bytes each = larger(call.first.dense_bytes(), call.output.dtype.bytes_for(call.first.elements));
+  const int64_t elements = broadcast_operands(call);
+  const Bytes each = larger(call.first.dtype.bytes_for(elements), call.output.dtype.bytes_for(elements));
+  // The CPU takes a loss's mean over a float32 copy.
+  const DType wide = accumulator_type(call.output.dtype);
+  const bool averages = call.traits.info && call.traits.info->index_of("reduction") &&
+                        call.integer(call.arguments().find("reduction")).value_or(1) == 1;
   std::array<Temporary, kCount> held;
   for (Temporary& temporary : held) temporary = call.allocate(each);
-  call.workspace.allocate_results();
+  call.around_results({call.tensor("pos_weight") != nullptr ? each : Bytes()},
+                      {averages && call.is_on_cpu() && wide != call.output.dtype ? wide.bytes_for(elements) : Bytes()});
+}
+
+// `im2col_cpu` makes its result like its input, and then resizes it.
+void unfold(const KernelCall& call) {
+  call.around_results({call.in_kernel(call.first.dense_bytes()), call.in_kernel(contiguous_copy(call.first))});
 }
 
 // Accelerators have `native_dropout`, whose mask is bool.
 void dropout_mask(const KernelCall& call) {
   if (!call.is_set("p") || (!call.is_true("train") && !call.is_true("training"))) return;
   const bool is_fused = !call.is_on(Backend::kCpu) && call.traits.family == "aten.dropout";
-  call.around_results({}, {is_fused ? Bytes(call.first.elements) : call.first.dense_bytes()});
+  const int64_t masks = call.traits.family == "aten.alpha_dropout" ? 2 : 1;
+  call.around_results({}, {is_fused ? Bytes(call.first.elements) : call.first.dense_bytes() * masks});
 }
 
+// `roll_common` rolls one dimension at a time, and with none flattens its input.
 void roll(const KernelCall& call) {
-  call.around_results({call.entries("dims").size() > 1 ? call.in_kernel(call.first.dense_bytes()) : Bytes()});
+  const size_t count = call.entries("dims").size();
+  const Bytes steps = call.first.dense_bytes() * std::max<int64_t>(static_cast<int64_t>(count) - 1, 0);
+  call.around_results({call.in_kernel(count == 0 ? contiguous_copy(call.first) : steps)});
 }
 
 void pad(const KernelCall& call) {
@@ -46,8 +61,9 @@ void differences(const KernelCall& call) {
   for (const BoundTensor* end : {call.tensor("prepend"), call.tensor("append")}) {
     if (end != nullptr) joined = larger(joined, call.first.dense_bytes()) + end->dense_bytes();
   }
-  const bool repeats = call.integer(call.arguments().find("n")).value_or(1) > 1;
-  call.around_results({joined, repeats ? call.first.dense_bytes() : Bytes()});
+  const int64_t orders = call.integer(call.arguments().find("n")).value_or(1);
+  const Bytes order = larger(joined, call.first.dense_bytes());
+  call.around_results({joined, orders > 1 ? order : Bytes(), orders > 2 ? excess(order, call.results) : Bytes()});
 }
 
 // abs(x) != inf, and x == x.
@@ -85,16 +101,19 @@ constexpr auto kRules = std::to_array<FamilyRule<Rule>>({
     {"aten.", "layer_norm native_layer_norm", {layer_norm}},
     {"aten.", "rms_norm _fused_rms_norm", {rms_norm, true}},
     {"aten.", "cross_entropy_loss", {cross_entropy, true}},
-    {"aten.", "sum nansum prod cumsum cumprod linalg_vector_norm linalg_norm norm", {reduction, true}},
+    {"aten.", "sum nansum prod cumsum cumprod linalg_vector_norm", {reduction, true}},
+    {"aten.", "linalg_norm norm", {norm, true}},
     {"aten.", "mean", {mean, true}},
     {"aten.", "sort argsort msort", {sort}},
     {"aten.", "topk", {topk}},
     {"aten.", "where __and__ __or__ __iand__ __ior__ floor_divide multiply divide subtract", {elementwise, true}},
     {"aten.", "cat concat concatenate stack hstack vstack", {concatenation, true}},
     {"aten.", "_to_copy copy copy_ *_like new_*", {nothing, true}},
-    {"aten.", "tril triu im2col col2im instance_norm reflection_pad* replication_pad*", {contiguous_input}},
-    {"aten.", "logsumexp special_logsumexp log_sigmoid isinf mse_loss smooth_l1_loss huber_loss", {temporaries<1>}},
-    {"aten.", "dist", {temporaries<1>}},
+    {"aten.", "im2col", {unfold}},
+    {"aten.", "tril triu col2im instance_norm reflection_pad* replication_pad*", {contiguous_input}},
+    {"aten.",
+     "logsumexp special_logsumexp log_sigmoid isinf mse_loss smooth_l1_loss huber_loss dist",
+     {temporaries<1>}},
     {"aten.", "l1_loss pairwise_distance binary_cross_entropy_with_logits", {temporaries<2>}},
     {"aten.", "cosine_similarity kl_div", {temporaries<3>}},
     {"aten.", "dropout alpha_dropout", {dropout_mask}},

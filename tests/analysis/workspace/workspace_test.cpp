@@ -107,6 +107,16 @@ TEST(Workspace, AnOperatorWithNoRuleIsUnmodelledUnlessItWasMeasuredToNeedNone) {
   }
 }
 
+TEST(Workspace, ARuleSaysWhichCallsItDoesNotCover) {
+  EXPECT_TRUE(is_modelled("aten.linalg_norm.default(x)"));
+  EXPECT_TRUE(is_modelled("aten.linalg_norm.default(x, 2, [1])"));
+  EXPECT_FALSE(is_modelled("aten.linalg_norm.default(x, 2)"));
+}
+
+TEST(Workspace, MaskedSelectSumsAMaskThatItBroadcasts) {
+  EXPECT_EQ(workspace_of("x: f32[10,10]; m: bool[10]; y: f32[100] = aten.masked_select.default(x, m)"), Bytes(1600));
+}
+
 TEST(Workspace, AMeasurementHoldsOnlyForOperandsLikeItsSamples) {
   EXPECT_TRUE(is_modelled("aten.inner.default(x, x)"));
   EXPECT_FALSE(is_modelled("aten.inner.default(x, gaps)"));
