@@ -64,13 +64,14 @@ void rms_norm(const KernelCall& call) {
   if (call.is_on(Backend::kCuda) && (weight == nullptr || weight->dtype == call.first.dtype)) {
     return call.around_results({contiguous_copy(call.first)}, {scales});
   }
-  const Temporary widened = call.allocate(converted_copy(call.first, wide));
+  Temporary widened = call.allocate(converted_copy(call.first, wide));
   Temporary step = call.allocate(whole);  // The squares.
   const Temporary means = call.allocate(scales);
   step.reset();
   const bool narrows = wide != call.output.dtype;
   if (weight != nullptr || narrows) step = call.allocate(whole);
   if (weight != nullptr && narrows) step = call.allocate(whole);
+  widened.reset();
   call.workspace.allocate_results();
 }
 
