@@ -4,6 +4,7 @@
 #include <array>
 
 #include "analysis/operators/operator_table.h"
+#include "fxfit/core/text_map.h"
 
 namespace fxfit {
 namespace {
@@ -24,7 +25,21 @@ bool returns_its_operand(std::string_view op) {
 }
 
 std::vector<std::string> unmodelled_calls(const Program& program) {
-  return {program.library_calls.begin(), program.library_calls.end()};
+  // Measurements go by the operand's dtype, which is kept only for a call that has a result.
+  ViewMap<bool> needs_nothing;
+  for (const Allocation& result : program.allocations) {
+    if (result.op.empty()) continue;
+    const Measurement measured = find_measurement(family_of(result.op));
+    const DType operand = result.operand ? program.allocations[result.operand].dtype : DType();
+    bool& so_far = needs_nothing.try_emplace(result.op, true).first->second;
+    so_far = so_far && operand.known() && measured.needs_no_workspace(operand, true) &&
+             measured.needs_no_workspace(operand, false);
+  }
+  std::vector<std::string> unmodelled;
+  for (const std::string& op : program.library_calls) {
+    if (!needs_nothing[op] && find_measurement(family_of(op)).kind != OperatorKind::kView) unmodelled.push_back(op);
+  }
+  return unmodelled;
 }
 
 }  // namespace fxfit

@@ -30,7 +30,10 @@ bool starts_dict(std::string_view rest, SourceLines later) {
     return std::exchange(rest, rest.substr(1)).front();
   };
   if (take_character().value_or('{') != '{') return false;
+  const bool opens_at_line_end = rest.empty();
   const char first = take_character().value_or('\'');
+  // A key on the next line may be behind a prefix that is not known.
+  if (opens_at_line_end && (contains(rest, "':") || contains(rest, "\":"))) return true;
   return absl::ascii_isdigit(first) || std::string_view("'\"(#").find(first) != kNowhere;
 }
 

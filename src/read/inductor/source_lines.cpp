@@ -89,9 +89,11 @@ void take_prefixes(std::string_view& line, std::string& writer) {
       if (length == 0) return;
       writer += head.substr(0, length);
     }
+    // torchrun and mpirun put no space behind theirs, so there one is part of the indent.
+    const bool has_space = head.front() != '[' || head[length - 1] != ':';
     line.remove_prefix(length);
     line.remove_prefix(colour_length(line));
-    if (line.starts_with(' ')) line.remove_prefix(1);
+    if (has_space && line.starts_with(' ')) line.remove_prefix(1);
   }
 }
 
@@ -116,9 +118,9 @@ bool take_torch_prefix(std::string_view& line, std::string& writer) {
   line.remove_prefix(ending + kEnding.size());
 
   // Other names may be hidden behind a progress bar, but a container's starts every line.
+  const std::string rank(text_after(contains(prefix, "[rank") ? prefix : writer, "[rank", "]"));
   writer.resize(writer.find('|') + 1);
-  writer += prefix.substr(prefix.rfind('['));
-  writer += text_after(prefix, "[rank", "]");
+  writer.append(prefix.substr(prefix.rfind('['))).append(rank);
   if (const size_t file = prefix.rfind(".py:"); file != kNowhere) {
     const std::string_view before = trimmed(prefix.substr(0, prefix.rfind(' ', file) + 1));
     const std::string_view process = before.substr(before.rfind(' ') + 1);

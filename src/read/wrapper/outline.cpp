@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
 
 namespace fxfit::wrapper {
@@ -34,6 +35,9 @@ class OutlineScanner {
         finish();
         outline_ = {.line = line.number, .aot_id = text_after(line.code, "['", "'")};
         is_generated_ = true;
+      } else if (line.code.ends_with("']") && contains(line.code, kAotId)) {
+        fail("line {}: a wrapper starts behind '{}', which is no prefix that fxfit knows; remove that from each line",
+             line.number, excerpt(line.code.substr(0, line.code.find(kAotId))));
       } else if (line.code.starts_with("def ")) {
         read_function(line);
       } else if (line.code == "async_compile.wait(globals())") {

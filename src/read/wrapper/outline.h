@@ -28,7 +28,8 @@ struct Outline {
 // False for most text that has no wrapper.
 bool may_have_wrappers(std::string_view text);
 
-// The wrappers in one writer's lines. One that is cut short may have no function at all.
+// The wrappers in one writer's lines. One that is cut short may have no function at all. Throws Error for one that is
+// seen behind other text.
 std::vector<Outline> find_wrappers(SourceLines lines);
 
 // The element types of the pointers in a Triton or C++ kernel's signature, in order.

@@ -85,6 +85,18 @@ TEST(Program, AnUncompiledViewKeepsItsOperandAndAllocatesNothing) {
             160);
 }
 
+TEST(Program, ACallThatWasMeasuredToNeedNothingIsModelled) {
+  const auto unmodelled = [](std::string_view dtype) {
+    return check(
+               {fmt::format(
+                   "a = empty_strided_npu((9, ), (1, ), torch.{})\nr = torch.ops.aten.cumsum.default(a)\nreturn (r, )",
+                   dtype)})
+        .unmodelled_ops;
+  };
+  EXPECT_THAT(unmodelled("float32"), ElementsAre());
+  EXPECT_THAT(unmodelled("bool"), ElementsAre("aten.cumsum.default"));
+}
+
 TEST(Program, ABranchCostsItsLargerSide) {
   for (const char* sides : {"if c:\n    a = new(500)\n    del a\nelse:\n    a = new(100)\n    del a\n",
                             "if c:\n    a = new(100)\nelse:\n    a = new(500)\n"}) {

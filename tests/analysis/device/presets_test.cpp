@@ -31,9 +31,9 @@ TEST(Presets, AreFoundAsUsersSpellThem) {
 }
 
 TEST(Presets, AreNeverGuessed) {
-  EXPECT_THAT(error_from([] { device_preset("A100"); }), HasSubstr("a100-40gb, a100-80gb"));
-  EXPECT_THAT(error_from([] { device_preset("l40"); }), HasSubstr("not among the presets"));
-  EXPECT_THAT(error_from([] { device_preset("nvidia"); }), HasSubstr("not among the presets"));
+  EXPECT_THAT(test::error_from([] { device_preset("A100"); }), HasSubstr("a100-40gb, a100-80gb"));
+  EXPECT_THAT(test::error_from([] { device_preset("l40"); }), HasSubstr("not among the presets"));
+  EXPECT_THAT(test::error_from([] { device_preset("nvidia"); }), HasSubstr("not among the presets"));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "support/errors.h"
 #include "support/files.h"
 #include "support/wrapper_text.h"
 
@@ -50,6 +51,12 @@ TEST(Wrapper, RanksThatTakeTurnsEachHaveTheirOwn) {
     EXPECT_FALSE(program.unread);
     EXPECT_EQ(program.allocations.size(), 2U);
   }
+}
+
+TEST(Wrapper, OneBehindAnUnknownPrefixIsAnError) {
+  const std::string log = absl::StrReplaceAll("\n" + WrapperText{"return (x, )"}.text(), {{"\n", "\n<7> ~ "}});
+  EXPECT_THAT(test::error_from([&] { programs_in(log); }),
+              testing::HasSubstr("line 2: a wrapper starts behind '<7> ~ '"));
 }
 
 TEST(Wrapper, AStatementThatIsNotUnderstoodEndsIt) {

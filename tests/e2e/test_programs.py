@@ -1,0 +1,113 @@
+"""Inductor's wrappers, through the command line."""
+
+import re
+
+import pytest
+
+GIB = 1 << 30
+TRACE = "tests/fixtures/inductor/torch_trace.txt"
+NPU = ("--device", "ascend-910b3")
+
+
+def tensor(function, size):
+    return f"{function}(({size}, ), (1, ), device='npu:0', dtype=torch.uint8)"
+
+
+def wrapper(kind, inputs, *lines, kernels=""):
+    return "\n".join(
+        [
+            f"# AOT ID: ['0_{kind}']",
+            kernels,
+            "def call(args):",
+            f"    {', '.join(inputs)}, = args",
+            "    args.clear()",
+            *(f"    {line}" for line in lines),
+            "def get_args():",
+            *(f"    {name} = {tensor('rand_strided', size)}" for name, size in inputs.items()),
+            "",
+        ]
+    )
+
+
+@pytest.fixture
+def step(tmp_path):
+    """It holds 1 GiB of weights and 4 of activations, and then 2 of gradients too."""
+    saving = wrapper("forward", {"primals_1": GIB}, f"buf0 = {tensor('empty_strided', 4 * GIB)}", "return (buf0, )")
+    freeing = wrapper("backward", {"relu": 4 * GIB}, f"buf0 = {tensor('empty_strided', 2 * GIB)}", "return (buf0, )")
+    (tmp_path / "forward.py").write_text(saving)
+    (tmp_path / "backward.py").write_text(freeing)
+    return tmp_path
+
+
+def launching(live_bytes):
+    """Its kernel's benchmarks take 10.5 GiB."""
+    argument = {"kind": "tensor", "source": "buffer", "name": "in_ptr0", "dtype": "torch.uint8"}
+    meta = {
+        "kernel_name": "fused_0",
+        "group_enabled": True,
+        "axis_names": ["x0"],
+        "group_features": [{"name": "f", "source": "axis", "axis_names": ["x0"], "buckets": [7 * GIB // 2]}],
+        "ordered_arg_specs": [argument | {"size_exprs": [{"axis_name": "x0"}], "stride_exprs": [1]}],
+    }
+    kernel = f"@triton_heuristics.pointwise(\n    inductor_meta={meta},\n)\n@triton.jit\ndef fused_0(x):\n    pass\n"
+    kernels = f"fused_0 = async_compile.triton('fused_0', '''\n{kernel}''')"
+    return wrapper("inference", {"arg0_1": live_bytes}, "fused_0.run(arg0_1)", "return ()", kernels=kernels).encode()
+
+
+def test_a_trace_is_judged_at_the_given_size(fxfit):
+    program = fxfit.json("check", TRACE, "--device-memory", "1MiB")["programs"][1]
+    assert (program["kind"], program["input_bytes"], program["peak_bytes"]) == ("inference", 8 * 96 * 4, 2 * 8 * 96 * 4)
+    dims = [word for symbol in program["dims"] for word in ("--dim", f"{symbol}=1000")]
+    program = fxfit.json("check", TRACE, "--device-memory", "1MiB", *dims, code=1)["programs"][1]
+    assert (program["peak_bytes"], program["fits"]) == (8_000_000, False)
+
+
+def test_a_program_for_another_device_gets_no_word_of_torch_npu(fxfit):
+    for command in ("check", "kernels"):
+        assert not re.search("ASCEND|torch_npu", fxfit(command, TRACE, "--device", "h100").stdout)
+
+
+def test_a_step_fails_where_each_program_would_fit(fxfit, step):
+    programs = fxfit.json("check", step, "--device-memory", "6.5GiB", code=1)["programs"]
+    assert [(program["peak_bytes"], program["step_peak_bytes"]) for program in programs] == [
+        (6 * GIB, None),
+        (5 * GIB, 7 * GIB),
+    ]
+
+
+def test_the_verdict_says_when_nothing_outside_the_graph_is_counted(fxfit, step):
+    def verdict(*options, code=0):
+        return fxfit("check", step, "--device-memory", "8GiB", *options, code=code).stdout.split("PASS")[-1]
+
+    assert "optimizer" in verdict()
+    assert "optimizer" not in verdict("--step-state", "1GiB")
+    assert "FAIL" in verdict("--step-state", "2GiB", code=1)
+
+
+def test_a_statement_that_is_not_understood_fails_with_its_line(fxfit, tmp_path):
+    source = wrapper("inference", {"arg0_1": 8}, "buf0 = open('ran', 'w')", "return (buf0, )")
+    assert "line 6" in fxfit("check", "-", *NPU, stdin=source.encode(), code=1, cwd=tmp_path).stdout
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_debug_folder_has_the_sizes_that_a_wrapper_lacks(fxfit, tmp_path):
+    source = wrapper("inference", {"arg0_1": 8}, "buf0 = torch.ops.npu.op.default(arg0_1)", "return (buf0, )")
+    (tmp_path / "output_code.py").write_text(source)
+    assert fxfit.json("check", tmp_path)["programs"][0]["peak_bytes"] is None
+    layout = "buf0.layout = FixedLayout('npu:0', torch.float16, size=[4, 100], stride=[100, 1])"
+    (tmp_path / "ir_post_fusion.txt").write_text(f"op0.outputs = [\n    {layout}\n]\n")
+    assert fxfit.json("check", tmp_path)["programs"][0]["peak_bytes"] == 808
+
+
+def test_a_grouped_kernel_can_fail_at_its_first_launch(fxfit):
+    assert fxfit.json("check", "-", *NPU, stdin=launching(40 * GIB))["kernels"][0]["launch"]["fits"]
+
+    source = launching(52 * GIB)
+    (kernel,) = fxfit.json("check", "-", *NPU, stdin=source, code=1)["kernels"]
+    assert kernel["decision"] == "grouped"
+    assert (kernel["launch"]["live_bytes"], kernel["launch"]["total_bytes"]) == (52 * GIB, 62.5 * GIB)
+
+    advice = fxfit("check", "-", *NPU, stdin=source, code=1).stdout
+    ratio = re.search(r"ratio[ =\n]+(0\.\d+)", advice, re.IGNORECASE)[1]
+    (kernel,) = fxfit.json("check", "-", *NPU, "--benchmark-memory-ratio", ratio, stdin=source)["kernels"]
+    assert (kernel["decision"], kernel["launch"]) == ("fallback", None)
