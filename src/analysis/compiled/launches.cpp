@@ -5,21 +5,11 @@
 namespace fxfit {
 namespace {
 
-void note_launch(KernelResult& kernel, Bytes live, const Settings& settings) {
-  if (!kernel.footprint) return;
-  if (kernel.launch) live = larger(live, kernel.launch->live_bytes);
-  Launch& launch = kernel.launch.emplace(Launch{live, live + Bytes(kernel.footprint->peak_bytes)});
-  if (!settings.device) return;
-  const int64_t room = settings.device_budget().value_or(0) - settings.runtime_bytes;
-  launch.fits = launch.total_bytes.fits(room);
-  if (launch.fits == false && live.fits(room) != false) {
-    launch.fallback_ratio = fallback_ratio(kernel.footprint->total_bytes, settings.device->memory_bytes);
-  }
-}
+int64_t room_on(const Settings& settings) { return settings.device_budget().value_or(0) - settings.runtime_bytes; }
 
 }  // namespace
 
-Launches::Launches(std::span<KernelResult> kernels, const Settings& settings) : settings_(settings) {
+GroupedKernels::GroupedKernels(std::span<KernelResult> kernels) {
   for (KernelResult& kernel : kernels) {
     if (kernel.decision != KernelDecision::kGrouped) continue;
     if (kernel.identity) {
@@ -30,13 +20,40 @@ Launches::Launches(std::span<KernelResult> kernels, const Settings& settings) : 
   }
 }
 
-void Launches::note(const ProgramKernel& kernel, Bytes live) {
-  if (const auto found = by_identity_.find(kernel.identity.value_or("")); found != by_identity_.end()) {
-    note_launch(*found->second, live, settings_);
+std::vector<KernelResult*> GroupedKernels::find(const ProgramKernel& kernel) const {
+  const auto named = by_name_.find(kernel.name);
+  std::vector<KernelResult*> found = named == by_name_.end() ? std::vector<KernelResult*>() : named->second;
+  const auto same = by_identity_.find(kernel.identity.value_or(""));
+  if (same != by_identity_.end()) found.push_back(same->second);
+  return found;
+}
+
+Bytes note_launch(KernelResult& kernel, Bytes live, const Settings& settings) {
+  const Bytes benchmarks(kernel.footprint ? kernel.footprint->peak_bytes : 0);
+  const Launch before = kernel.launch.value_or(Launch());
+  const Bytes fullest = larger(live, before.live_bytes);
+  Launch& launch = kernel.launch.emplace(Launch{fullest, fullest + benchmarks});
+  if (settings.device) launch.fits = launch.total_bytes.fits(room_on(settings));
+  if (launch.fits == false || before.fits == false) refuse_launch(kernel, settings);
+  return live + benchmarks;
+}
+
+void refuse_launch(KernelResult& kernel, const Settings& settings) {
+  if (!kernel.launch || !kernel.footprint || !settings.device) return;
+  kernel.launch->fits = false;
+  if (kernel.launch->live_bytes.fits(room_on(settings)) == false) return;
+  kernel.launch->fallback_ratio = fallback_ratio(kernel.footprint->total_bytes, settings.device->memory_bytes);
+}
+
+// A group's tensors are taken as one block, which is no easier to place.
+void run_benchmarks(const KernelResult& kernel, Events& events) {
+  if (!kernel.footprint) return;
+  std::vector<Buffer> groups;
+  groups.reserve(kernel.footprint->group_bytes.size());
+  for (const auto& [group, bytes] : kernel.footprint->group_bytes) {
+    groups.push_back(events.allocate({Bytes(bytes), Purpose::kWorkspace}));
   }
-  if (const auto found = by_name_.find(kernel.name); found != by_name_.end()) {
-    for (KernelResult* result : found->second) note_launch(*result, live, settings_);
-  }
+  events.allocate({Bytes(kernel.footprint->peak_bytes - kernel.footprint->synthetic_bytes), Purpose::kWorkspace});
 }
 
 }  // namespace fxfit

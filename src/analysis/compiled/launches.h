@@ -3,25 +3,33 @@
 #include <span>
 #include <vector>
 
+#include "analysis/events/events.h"
 #include "fxfit/analysis/kernel_result.h"
 #include "fxfit/analysis/settings.h"
 #include "fxfit/core/text_map.h"
 #include "fxfit/model/program.h"
 
+// A grouped kernel's first launch, at which torch_npu's _build_grouped_benchmark_entries allocates its benchmarks.
 namespace fxfit {
 
-// Gives grouped kernels their first launch, at which torch_npu's _build_grouped_benchmark_entries allocates the
-// benchmarks. Any of a kernel's programs may be the first to run, so the fullest one counts.
-class Launches {
+// Finds the grouped kernels that a wrapper's name stands for.
+class GroupedKernels {
  public:
-  Launches(std::span<KernelResult> kernels, const Settings& settings);
+  explicit GroupedKernels(std::span<KernelResult> kernels);
 
-  void note(const ProgramKernel& kernel, Bytes live);
+  [[nodiscard]] std::vector<KernelResult*> find(const ProgramKernel& kernel) const;
 
  private:
-  const Settings& settings_;
   ViewMap<KernelResult*> by_identity_;
   ViewMap<std::vector<KernelResult*>> by_name_;  // Captured metadata has no source to be known by.
 };
+
+// Any of a kernel's programs may be the first to run, so the fullest one counts. Returns the sum at this one.
+Bytes note_launch(KernelResult& kernel, Bytes live, const Settings& settings);
+
+// For a launch that is within the device by its sum, but not in the allocator.
+void refuse_launch(KernelResult& kernel, const Settings& settings);
+
+void run_benchmarks(const KernelResult& kernel, Events& events);
 
 }  // namespace fxfit

@@ -30,9 +30,9 @@ void at_path_of(const Program& program, Work work) {
 // Runs one program, or a forward one and then its backward, on a device that holds only what is outside the graph.
 class StepCheck {
  public:
-  StepCheck(const Settings& settings, Launches& launches)
+  StepCheck(const Settings& settings, const GroupedKernels& grouped)
       : settings_(settings),
-        launches_(launches),
+        grouped_(grouped),
         events_({&peak_, &recording_, &history_}),
         outside_(events_.allocate({Bytes(settings.step_state_bytes.value_or(0)), Purpose::kStatistics})) {}
 
@@ -52,7 +52,9 @@ class StepCheck {
     ProgramRun& run = runs_.emplace_back(program, events_, first_tag, runs_.empty() ? nullptr : &runs_.front());
     peak_.restart();
     const Bytes at_start = held();
-    run.run([&](const ProgramKernel& kernel) { launches_.note(kernel, held()); });
+    run.run([&](const ProgramKernel& kernel) {
+      for (KernelResult* each : grouped_.find(kernel)) launch(*each);
+    });
     result.input_bytes = run.input_bytes();
     const Bytes peak = peak_.peak(Place::kDevice);
     const int64_t rise = peak.at_least() - at_start.at_least();
@@ -73,9 +75,26 @@ class StepCheck {
     for (size_t index = 0; index < count; ++index) {
       result.timeline.push_back(stretch(moments * index / count, moments * (index + 1) / count));
     }
+    if (result.device.fits == true && needs_recording(settings_)) judge_fullest_launch();
   }
 
  private:
+  void launch(KernelResult& kernel) {
+    if (&kernel == benchmarked_) run_benchmarks(kernel, events_);
+    const int64_t total = note_launch(kernel, held(), settings_).at_least();
+    if (total > fullest_launch_.first) fullest_launch_ = {total, &kernel};
+  }
+
+  // The allocator is asked about one launch alone, since each takes another run of the whole step.
+  void judge_fullest_launch() const {
+    KernelResult* kernel = fullest_launch_.second;
+    if (kernel == nullptr) return;
+    StepCheck again(settings_, grouped_);
+    again.benchmarked_ = kernel;
+    for (const SizedProgram* program : programs_) again.run(*program);
+    if (fits_device(again.recording_, again.allocated_, settings_) == false) refuse_launch(*kernel, settings_);
+  }
+
   [[nodiscard]] Bytes held() const { return peak_.now(Place::kDevice).all.total(); }
 
   [[nodiscard]] std::pair<const SizedProgram&, AllocationId> origin(TensorTag tag) const {
@@ -113,7 +132,7 @@ class StepCheck {
   }
 
   const Settings& settings_;
-  Launches& launches_;
+  const GroupedKernels& grouped_;
   PeakSink peak_;
   DeviceRecording recording_;
   History history_;
@@ -122,6 +141,8 @@ class StepCheck {
   std::vector<const SizedProgram*> programs_;
   std::deque<ProgramRun> runs_;
   Bytes allocated_;
+  std::pair<int64_t, KernelResult*> fullest_launch_ = {-1, nullptr};
+  const KernelResult* benchmarked_ = nullptr;
 };
 
 }  // namespace
@@ -134,12 +155,12 @@ std::vector<ProgramResult> check_programs(std::span<const Program> programs, con
   for (const Program& program : programs) at_path_of(program, [&] { sized.emplace_back(program, settings); });
   const std::vector<std::optional<size_t>> partners = pair_programs(sized);
 
-  Launches launches(kernels, settings);
+  const GroupedKernels grouped(kernels);
   std::vector<ProgramResult> results(programs.size());
   for (size_t index = 0; index < programs.size(); ++index) {
     const std::optional<size_t> partner = partners[index];
     if (partner && programs[index].kind == ProgramKind::kBackward) continue;
-    StepCheck step(settings, launches);
+    StepCheck step(settings, grouped);
     ProgramResult& result = results[index];
     at_path_of(programs[index], [&] { result = step.run(sized[index]); });
     if (partner) {

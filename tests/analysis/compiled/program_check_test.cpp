@@ -290,6 +290,23 @@ TEST(Launch, AddsTheBenchmarksToWhatIsLiveAtTheFirstOne) {
   EXPECT_EQ(launched(on_device(1310)).launch.value_or(Launch()).fits, true);
 }
 
+// The program keeps 18 MiB of a 20 MiB segment, so the benchmarks need a new one.
+TEST(Launch, TheAllocatorMustFindRoomForTheBenchmarks) {
+  const WrapperText wrapper{.body = "a = new(9437184)\nb = new(9437184)\nk.run(a)\nreturn (b, )",
+                            .inputs = "x=new(0)",
+                            .definitions = grouped_kernel()};
+  const auto launch_on = [&](int64_t mebibytes) {
+    Settings settings = on_device(mebibytes << 20);
+    settings.allocator = Allocator::kCaching;
+    const Checked checked = check_files({{"a.py", wrapper.text()}}, settings);
+    EXPECT_EQ(checked.programs.at(0).device.fits, true);
+    return checked.kernels.at(0).launch.value_or(Launch());
+  };
+  EXPECT_EQ(launch_on(22).fits, true);
+  EXPECT_EQ(launch_on(21).fits, false);
+  EXPECT_TRUE(launch_on(21).fallback_ratio);
+}
+
 TEST(Launch, ItsRatioMakesTheKernelFallBack) {
   Settings settings = on_device(1309);
   const KernelResult kernel = launched(settings);
