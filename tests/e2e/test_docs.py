@@ -30,7 +30,8 @@ def workplace(fxfit, tmp_path):
         shutil.copy(ROOT / "data/examples/tiny-llama.pt2", tmp_path / name)
     for name in ("kernels.json", "kernels.jsonl"):
         shutil.copy(ROOT / "data/examples/kernels.json", tmp_path / name)
-    shutil.copytree(ROOT / "tests/fixtures/inductor", tmp_path / "torch_compile_debug")
+    for name in ("torch_compile_debug", "trace"):
+        shutil.copytree(ROOT / "tests/fixtures/inductor", tmp_path / name)
     (tmp_path / "fxfit.toml").write_text(blocks(ROOT / "docs/commands.md", "toml")[0])
     report = fxfit("check", "model.pt2", "--json", cwd=tmp_path).stdout
     for name in ("old", "new", "baseline", "report"):
