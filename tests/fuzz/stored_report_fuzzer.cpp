@@ -8,7 +8,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return test::fuzz(data, size, [](PaddedText text) {
     const StoredReport report = read_stored_report(text);
     Sink sink([](std::string_view) {});
-    write_diff_text(diff_reports(report, report, parse_growth_limit("5%")), false, sink);
-    write_diff_json(diff_reports({}, report, parse_growth_limit("1KiB")), sink);
+    write_diff_text(diff_reports(report, report, GrowthLimit{.percent = 5}), false, sink);
+    write_diff_json(diff_reports({}, report, GrowthLimit{.bytes = 1024}), sink);
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -7,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "fxfit/analysis/failure.h"
 #include "fxfit/core/bytes.h"
 #include "fxfit/model/stored_report.h"
 
@@ -18,24 +18,21 @@ struct GrowthLimit {
   std::optional<double> percent;
   int64_t bytes = 0;  // Where there is no percentage.
 
-  // A figure that became unknown exceeds any limit, and one that was unknown exceeds none.
+  // A figure that is unknown now exceeds any limit, and one that became known exceeds none.
   [[nodiscard]] bool is_exceeded(Bytes before, Bytes after) const;
-  [[nodiscard]] std::string text() const;
 };
 
-// "5%", or a size. Throws Error.
-GrowthLimit parse_growth_limit(std::string_view text);
+enum class SubjectKind : uint8_t { kModel, kSubgraph, kOperator, kKernel, kRun, kProgram };
+constexpr std::array<std::string_view, 6> spellings(SubjectKind) {
+  return {"model", "subgraph", "operator", "kernel", "run", "program"};
+}
 
-enum class SubjectKind : uint8_t { kModel, kSubgraph, kOperator, kKernel };
-constexpr std::array<std::string_view, 4> spellings(SubjectKind) { return {"model", "subgraph", "operator", "kernel"}; }
-
+// What a change is about.
 struct Subject {
   std::string path;  // In the newer report, unless only the older has it.
   SubjectKind kind = SubjectKind::kModel;
-  std::string name;  // Empty for a model, and for a subgraph with no target.
-
-  // "whole model", "subgraph layers.3", "kernel triton_poi_fused_0".
-  [[nodiscard]] std::string text() const;
+  std::string name;         // A subgraph's first target, or a program's kind. Empty for a model and a run.
+  size_t more_targets = 0;  // Of a subgraph.
 };
 
 enum class Figure : uint8_t {
@@ -47,22 +44,22 @@ enum class Figure : uint8_t {
   kHostCache,
   kHost,
   kFootprint,
-  kLargestFootprint
+  kLargestFootprint,
+  kReserved,
+  kHostGrowth,
+  kInputs,
+  kPeak,
+  kStepPeak,
+  kLaunch,
 };
-constexpr std::array<std::string_view, 9> spellings(Figure) {
-  return {"device_bytes",
-          "weight_bytes",
-          "peak_activation_bytes",
-          "peak_with_workspace_bytes",
-          "largest_subgraph_bytes",
-          "host_cache_bytes",
-          "host_bytes",
-          "footprint_bytes",
-          "largest_footprint_bytes"};
+constexpr auto spellings(Figure) {
+  return std::to_array<std::string_view>(
+      {"device_bytes", "weight_bytes", "peak_activation_bytes", "peak_with_workspace_bytes", "largest_subgraph_bytes",
+       "host_cache_bytes", "host_bytes", "footprint_bytes", "largest_footprint_bytes", "reserved_bytes",
+       "host_growth_bytes", "input_bytes", "peak_bytes", "step_peak_bytes", "launch_bytes"});
 }
-// "device need".
-std::string_view figure_phrase(Figure figure);
 
+// One figure in both reports.
 struct MemoryChange {
   Subject subject;
   Figure figure = Figure::kDevice;
@@ -74,10 +71,9 @@ struct MemoryChange {
   [[nodiscard]] std::optional<int64_t> growth() const {
     return before.known() && after.known() ? std::optional(after.at_least() - before.at_least()) : std::nullopt;
   }
-  // "+1.50 GiB (+12.0%)", or "now unknown".
-  [[nodiscard]] std::string growth_text() const;
 };
 
+// One count in both reports.
 struct CountChange {
   Subject subject;
   std::string_view what;  // "subgraphs", "calls" or "schemas".
@@ -85,6 +81,7 @@ struct CountChange {
   int64_t after = 0;
 };
 
+// Any other value in both reports, spelled as the JSON has it.
 struct StateChange {
   Subject subject;
   std::string_view what;  // "presence", "shapes", "fits", "host_fits" or "decision".
@@ -93,6 +90,26 @@ struct StateChange {
   bool is_worse = false;  // It no longer fits, or now falls back.
 };
 
+// Something whose growth cannot be judged, which fails a limit.
+struct Gap {
+  enum class Cause : uint8_t { kUnknownInBoth, kVanished, kNothingInCommon };
+
+  Cause cause;
+  Subject subject = {};
+  Figure figure = Figure::kDevice;  // The first that is unknown.
+};
+
+// A way in which the reports are less alike than a comparison assumes.
+struct Mismatch {
+  enum class Kind : uint8_t { kVersion, kSetting, kNewcomer, kRenamed };
+
+  Kind kind;
+  std::string before;
+  std::string after;
+  std::string setting = {};
+};
+
+// All that differs between two reports.
 struct ReportDiff {
   std::optional<GrowthLimit> limit;
   std::string verdict_before;
@@ -100,11 +117,13 @@ struct ReportDiff {
   std::vector<MemoryChange> memory;  // Those over the limit first, then by the size of the change.
   std::vector<CountChange> counts;   // By the size of the change.
   std::vector<StateChange> states;   // The worse first.
-  std::vector<Failure> failures;     // Each subject starts with kGrowthSubject.
-  std::vector<std::string> warnings;
-};
+  std::vector<Gap> gaps;
+  std::vector<Mismatch> mismatches;
 
-inline constexpr std::string_view kGrowthSubject = "growth of ";
+  [[nodiscard]] bool passes() const {
+    return !limit || (gaps.empty() && std::ranges::none_of(memory, &MemoryChange::over_limit));
+  }
+};
 
 ReportDiff diff_reports(const StoredReport& old, const StoredReport& now, const std::optional<GrowthLimit>& limit);
 

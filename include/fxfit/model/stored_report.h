@@ -14,6 +14,7 @@ namespace fxfit {
 // Rises only when a key goes or changes its meaning.
 inline constexpr int kReportVersion = 1;
 
+// One of `partition.subgraphs`.
 struct StoredSubgraph {
   std::vector<std::string> targets;
   Bytes weight_bytes;
@@ -25,6 +26,17 @@ struct StoredSubgraph {
   std::optional<bool> host_fits;
 };
 
+// A graph's `run`.
+struct StoredRun {
+  Bytes device_bytes;
+  Bytes reserved_bytes;
+  Bytes host_bytes;
+  Bytes host_growth_bytes;
+  std::optional<bool> fits;
+  std::optional<bool> host_fits;
+};
+
+// One of `graphs`.
 struct StoredGraph {
   std::string path;
   std::string program;
@@ -37,22 +49,43 @@ struct StoredGraph {
   int64_t calls = 0;
   std::map<std::string, int64_t> schemas;  // How many distinct ones each operator has.
   std::vector<StoredSubgraph> subgraphs;
+  std::optional<StoredRun> run;  // Older reports have none, nor programs or launches.
 };
 
+// One of `programs`.
+struct StoredProgram {
+  std::string path;
+  std::string kind;
+  Bytes input_bytes;
+  Bytes peak_bytes;
+  Bytes step_peak_bytes;  // Also unknown where there is no step.
+  std::optional<bool> fits;
+};
+
+// A kernel's `launch`.
+struct StoredLaunch {
+  Bytes total_bytes;
+  std::optional<bool> fits;
+};
+
+// One of `kernels`.
 struct StoredKernel {
   std::string name;
   std::string path;
   std::string decision;
   std::string reason;
   std::optional<Bytes> footprint_bytes;  // Empty with grouping off; unknown for a fallback that has no footprint.
+  std::optional<StoredLaunch> launch;
 };
 
+// A report, as `check --json` wrote it.
 struct StoredReport {
   std::string tool_version;
   std::string verdict;
   std::map<std::string, std::string> settings;  // Each as text, which is equal for equal values.
   std::vector<StoredGraph> graphs;
   std::vector<StoredKernel> kernels;
+  std::vector<StoredProgram> programs;
 };
 
 }  // namespace fxfit

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <limits>
 #include <set>
 
 #include "analysis/diff/pairing.h"
-#include "fxfit/core/text.h"
-#include "fxfit/core/units.h"
 
 namespace fxfit {
 namespace {
@@ -34,9 +33,8 @@ std::string target_list(const StoredGraph& graph) {
 
 Subject subgraph_subject(const std::string& path, const StoredSubgraph& subgraph) {
   const std::vector<std::string>& targets = subgraph.targets;
-  std::string name = targets.empty() ? "" : targets.front();
-  if (targets.size() > 1) name += fmt::format(" and {} more", targets.size() - 1);
-  return {path, SubjectKind::kSubgraph, name};
+  if (targets.empty()) return {path, SubjectKind::kSubgraph};
+  return {path, SubjectKind::kSubgraph, targets.front(), targets.size() - 1};
 }
 
 Bytes largest_subgraph(const StoredGraph& graph) {
@@ -59,6 +57,7 @@ std::string decision_text(const StoredKernel& kernel) {
   return kernel.reason.empty() ? kernel.decision : fmt::format("{} ({})", kernel.decision, kernel.reason);
 }
 
+// Pairs what two reports hold, and compares each pair.
 class Differ {
  public:
   Differ(const StoredReport& old, const StoredReport& now, const std::optional<GrowthLimit>& limit)
@@ -67,22 +66,22 @@ class Differ {
   ReportDiff run() && {
     compare_settings();
     compare_graphs();
+    compare_programs();
     compare_kernels();
+    if (!have_a_kind_in_common()) diff_.gaps = {{Gap::Cause::kNothingInCommon}};
     sort_changes();
-    if (diff_.limit) list_failures(*diff_.limit);
     return std::move(diff_);
   }
 
  private:
   void compare_settings() {
     if (old_.tool_version != now_.tool_version) {
-      warn("the reports come from fxfit {} and {}", excerpt(old_.tool_version), excerpt(now_.tool_version));
+      diff_.mismatches.push_back({Mismatch::Kind::kVersion, old_.tool_version, now_.tool_version});
     }
     for (const auto& [name, value] : now_.settings) {
       const auto before = old_.settings.find(name);
       if (before == old_.settings.end() || before->second == value) continue;
-      warn("the reports used different settings: {} was {}, and is now {}", name, excerpt(before->second),
-           excerpt(value));
+      diff_.mismatches.push_back({Mismatch::Kind::kSetting, before->second, value, name});
     }
   }
 
@@ -100,10 +99,9 @@ class Differ {
         compare_graph(*before, graph);
         continue;
       }
-      added({graph_path(graph)}, graph.fits == false && !all_subgraphs_fit(graph));
-      warn("{} is not in the older report, so it has no growth to judge", graph_path(graph));
+      newcomer({graph_path(graph)}, graph.fits == false && !all_subgraphs_fit(graph));
     }
-    for (const StoredGraph* graph : graphs.unpaired_older()) removed({graph_path(*graph)});
+    for (const StoredGraph* graph : graphs.unpaired_older()) vanished({graph_path(*graph)});
   }
 
   static bool all_subgraphs_fit(const StoredGraph& graph) {
@@ -113,7 +111,7 @@ class Differ {
   void compare_graph(const StoredGraph& before, const StoredGraph& after) {
     const Subject model{graph_path(after)};
     if (path_tail(before.path, 0) != path_tail(after.path, 0)) {
-      warn("{} is compared with {}, as the older report has no file of its name", model.path, graph_path(before));
+      diff_.mismatches.push_back({Mismatch::Kind::kRenamed, graph_path(before), model.path});
     }
     state(model, "shapes", before.shapes, after.shapes, false);
     outcome(model, "fits", before.fits, after.fits);
@@ -125,6 +123,18 @@ class Differ {
     count(model, "calls", before.calls, after.calls);
     compare_schemas(model, before, after);
     compare_subgraphs(model, before, after);
+    if (before.run && after.run) compare_run({model.path, SubjectKind::kRun}, *before.run, *after.run);
+  }
+
+  void compare_run(const Subject& subject, const StoredRun& before, const StoredRun& after) {
+    outcome(subject, "fits", before.fits, after.fits);
+    outcome(subject, "host_fits", before.host_fits, after.host_fits);
+    memory(subject, Figure::kDevice, before.device_bytes, after.device_bytes);
+    if (before.reserved_bytes != before.device_bytes || after.reserved_bytes != after.device_bytes) {
+      memory(subject, Figure::kReserved, before.reserved_bytes, after.reserved_bytes);
+    }
+    memory(subject, Figure::kHost, before.host_bytes, after.host_bytes);
+    memory(subject, Figure::kHostGrowth, before.host_growth_bytes, after.host_growth_bytes);
   }
 
   void compare_schemas(const Subject& model, const StoredGraph& before, const StoredGraph& after) {
@@ -196,6 +206,34 @@ class Differ {
     memory(subject, Figure::kHost, before.host_bytes, after.host_bytes);
   }
 
+  // Inductor names its files by a hash of their text and its folders by the time, so most pair by their kind alone.
+  void compare_programs() {
+    Pairing programs(old_.programs, now_.programs, [](const StoredProgram& program) { return program.peak_bytes; });
+    programs.pair_by([](const StoredProgram& program) { return program.kind + program.path; });
+    for (int folders : {1, 0}) {
+      programs.pair_by([&](const StoredProgram& program) { return program.kind + path_tail(program.path, folders); });
+    }
+    programs.pair_by([](const StoredProgram& program) { return program.kind; });
+    const auto subject_of = [](const StoredProgram& program) {
+      return Subject{program.path, SubjectKind::kProgram, program.kind};
+    };
+    for (const StoredProgram& program : now_.programs) {
+      const StoredProgram* before = programs.older_self(program);
+      before != nullptr ? compare_program(subject_of(program), *before, program)
+                        : newcomer(subject_of(program), program.fits == false);
+    }
+    for (const StoredProgram* program : programs.unpaired_older()) vanished(subject_of(*program));
+  }
+
+  void compare_program(const Subject& subject, const StoredProgram& before, const StoredProgram& after) {
+    outcome(subject, "fits", before.fits, after.fits);
+    memory(subject, Figure::kPeak, before.peak_bytes, after.peak_bytes);
+    memory(subject, Figure::kInputs, before.input_bytes, after.input_bytes);
+    if (before.step_peak_bytes.known() || after.step_peak_bytes.known()) {
+      memory(subject, Figure::kStepPeak, before.step_peak_bytes, after.step_peak_bytes);
+    }
+  }
+
   void compare_kernels() {
     Pairing kernels(old_.kernels, now_.kernels,
                     [](const StoredKernel& kernel) { return kernel.footprint_bytes.value_or(Bytes()); });
@@ -219,6 +257,10 @@ class Differ {
     for (const StoredKernel* kernel : kernels.unpaired_older()) {
       state({kernel->path, SubjectKind::kKernel, kernel->name}, "decision", decision_text(*kernel), "absent", false);
     }
+    // Single kernels come and go as Inductor fuses differently.
+    if (now_.kernels.empty() && !old_.kernels.empty()) {
+      diff_.gaps.push_back({Gap::Cause::kVanished, {"", SubjectKind::kKernel}});
+    }
     const std::optional<Bytes> before = largest_footprint(old_);
     const std::optional<Bytes> after = largest_footprint(now_);
     if (has_strangers && before && after)
@@ -228,9 +270,20 @@ class Differ {
   void compare_kernel(const Subject& subject, const StoredKernel& before, const StoredKernel& after) {
     state(subject, "decision", decision_text(before), decision_text(after),
           after.decision == "fallback" && before.decision != "fallback");
-    if (before.footprint_bytes && after.footprint_bytes) {
+    // A kernel that fell back without a footprint both times never ran a benchmark.
+    if (before.footprint_bytes && after.footprint_bytes &&
+        (before.footprint_bytes->known() || after.footprint_bytes->known())) {
       memory(subject, Figure::kFootprint, *before.footprint_bytes, *after.footprint_bytes);
     }
+    if (before.launch && after.launch) {
+      outcome(subject, "fits", before.launch->fits, after.launch->fits);
+      memory(subject, Figure::kLaunch, before.launch->total_bytes, after.launch->total_bytes);
+    }
+  }
+
+  [[nodiscard]] bool have_a_kind_in_common() const {
+    const auto both_have = [&](auto items) { return !(old_.*items).empty() && !(now_.*items).empty(); };
+    return both_have(&StoredReport::graphs) || both_have(&StoredReport::programs) || both_have(&StoredReport::kernels);
   }
 
   void sort_changes() {
@@ -243,21 +296,10 @@ class Differ {
     std::ranges::stable_sort(diff_.states, std::greater(), &StateChange::is_worse);
   }
 
-  void list_failures(const GrowthLimit& limit) {
-    for (const MemoryChange& change : diff_.memory) {
-      if (!change.over_limit) break;
-      diff_.failures.push_back(
-          {change.subject.path, std::string(kGrowthSubject) + change.subject.text(),
-           fmt::format("{} went from {} to {}: {}, where --max-growth allows {}", figure_phrase(change.figure),
-                       format_size(change.before), format_size(change.after), change.growth_text(), limit.text())});
-    }
-    if ((old_.graphs.empty() || now_.graphs.empty()) && (old_.kernels.empty() || now_.kernels.empty())) {
-      diff_.failures.push_back({"", std::string(kGrowthSubject) + "the inputs",
-                                "the reports have no graph or kernel in common, so growth cannot be judged"});
-    }
-  }
-
   void memory(const Subject& subject, Figure figure, Bytes before, Bytes after) {
+    if (!before.known() && !after.known() && paths_with_unknowns_.insert(subject.path).second) {
+      diff_.gaps.push_back({Gap::Cause::kUnknownInBoth, subject, figure});
+    }
     if (before.exact() == after.exact()) return;
     diff_.memory.push_back({subject, figure, before, after, diff_.limit && diff_.limit->is_exceeded(before, after)});
   }
@@ -278,17 +320,31 @@ class Differ {
   void added(const Subject& subject, bool is_worse) { state(subject, "presence", "absent", "present", is_worse); }
   void removed(const Subject& subject) { state(subject, "presence", "present", "absent", false); }
 
-  template <class... Args>
-  void warn(fmt::format_string<Args...> format, Args&&... args) {
-    diff_.warnings.push_back(fmt::format(format, std::forward<Args>(args)...));
+  void newcomer(const Subject& subject, bool is_worse) {
+    added(subject, is_worse);
+    diff_.mismatches.push_back({Mismatch::Kind::kNewcomer, "", subject.path});
+  }
+
+  void vanished(const Subject& subject) {
+    removed(subject);
+    diff_.gaps.push_back({Gap::Cause::kVanished, subject});
   }
 
   const StoredReport& old_;
   const StoredReport& now_;
   ReportDiff diff_;
+  std::set<std::string> paths_with_unknowns_;
 };
 
 }  // namespace
+
+bool GrowthLimit::is_exceeded(Bytes before, Bytes after) const {
+  if (!before.known() || !after.known()) return !after.known();
+  const int64_t growth = after.at_least() - before.at_least();
+  if (!percent) return growth > bytes;
+  // In millionths of a percent, since no double is exactly 0.3.
+  return growth * 1e8L > before.at_least() * std::round(*percent * 1e6L);
+}
 
 ReportDiff diff_reports(const StoredReport& old, const StoredReport& now, const std::optional<GrowthLimit>& limit) {
   return Differ(old, now, limit).run();

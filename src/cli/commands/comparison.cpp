@@ -1,9 +1,13 @@
 #include "cli/commands/comparison.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "cli/io/file_errors.h"
 #include "fxfit/core/error.h"
 #include "fxfit/read/input_bytes.h"
 #include "fxfit/read/stored_report.h"
+#include "fxfit/report/diff_report.h"
 #include "fxfit/report/json_report.h"
 
 namespace fxfit {
@@ -25,16 +29,7 @@ StoredReport load_stored_report(const std::string& path) {
   return report;
 }
 
-std::optional<GrowthLimit> growth_limit(const Options& options) {
-  if (!options.max_growth) return std::nullopt;
-  try {
-    return parse_growth_limit(*options.max_growth);
-  } catch (const Error& error) {
-    throw error.at("--max-growth");
-  }
-}
-
-Baseline::Baseline(const Options& options) : limit_(growth_limit(options)) {
+Baseline::Baseline(const Options& options) : limit_(options.max_growth) {
   if (!options.baseline.empty()) stored_ = load_stored_report(options.baseline);
   if (limit_ && !stored_) fail("--max-growth needs a report to compare with; give --baseline OLD.json");
 }
@@ -42,8 +37,8 @@ Baseline::Baseline(const Options& options) : limit_(growth_limit(options)) {
 void Baseline::compare(Report& report) const {
   if (!stored_) return;
   const ReportDiff& diff = report.baseline.emplace(diff_reports(*stored_, as_stored(report), limit_));
-  report.failures.insert(report.failures.end(), diff.failures.begin(), diff.failures.end());
-  report.warnings.insert(report.warnings.end(), diff.warnings.begin(), diff.warnings.end());
+  std::ranges::move(diff_failures(diff), std::back_inserter(report.failures));
+  std::ranges::move(diff_warnings(diff), std::back_inserter(report.warnings));
   if (limit_) report.verdict = report.failures.empty() ? Verdict::kPass : Verdict::kFail;
 }
 

@@ -11,7 +11,6 @@ namespace fxfit {
 
 // Throws Error, with the path.
 StoredReport load_stored_report(const std::string& path);
-std::optional<GrowthLimit> growth_limit(const Options& options);
 
 // --baseline and --max-growth. It reads them when it is made, so that a mistake shows before any work is done.
 class Baseline {

@@ -160,7 +160,7 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"baseline", Arity::kOne, "OLD.json", "Comparison", kChecks, "Compare with an earlier --json report",
      [](Text text, Options& o) { o.baseline = file_name(text); }},
     {"max-growth", Arity::kOne, "5%|SIZE", "Comparison", kComparisons, "Fail if a memory figure grew by more",
-     [](Text text, Options& o) { o.max_growth = text; }},
+     [](Text text, Options& o) { o.max_growth = parse_growth_limit(text); }},
 
     {"json", Arity::kFlag, "", "Output", kAll, "Print the result as JSON",
      [](Text text, Options& o) { o.json = text == "true"; }},

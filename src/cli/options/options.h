@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fxfit/analysis/diff.h"
 #include "fxfit/analysis/plan.h"
 #include "fxfit/analysis/settings.h"
 
@@ -28,7 +29,7 @@ struct Options {
   std::string markdown;
   std::string html;
   std::string baseline;
-  std::optional<std::string> max_growth;
+  std::optional<GrowthLimit> max_growth;
   size_t jobs = 1;
   bool quiet = false;
   bool verbose = false;

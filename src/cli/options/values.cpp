@@ -55,6 +55,15 @@ double parse_ratio(std::string_view text) {
   return ratio;
 }
 
+GrowthLimit parse_growth_limit(std::string_view text) {
+  try {
+    const std::optional<double> percent = parse_percentage(text);
+    return {.percent = percent, .bytes = percent ? 0 : parse_size(text)};
+  } catch (const Error&) {
+    fail("'{}' is not a growth limit; give a percentage such as 5%, or a size such as 512MiB", excerpt(text));
+  }
+}
+
 std::vector<std::string> parse_patterns(std::string_view text) {
   std::vector<std::string> patterns;
   while (!text.empty()) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fxfit/analysis/diff.h"
 #include "fxfit/analysis/settings.h"
 
 // The values of options, in the forms in which people type them. Each parser throws Error with the cause.
@@ -17,6 +18,9 @@ int64_t positive(int64_t number);
 
 // In (0, 1]: "0.25" or "25%".
 double parse_ratio(std::string_view text);
+
+// "5%", or a size.
+GrowthLimit parse_growth_limit(std::string_view text);
 
 // "A,B" as two. A regular expression may hold commas, so "re:" takes the rest.
 std::vector<std::string> parse_patterns(std::string_view text);

@@ -109,6 +109,45 @@ void read_schemas(json::Value& object, StoredGraph& graph) {
                 {"entries", [&](json::Value& entries) { json::for_each_element(entries, read_entry); }}});
 }
 
+// For a key that may be null, or absent from an older report.
+template <class Item, class ReadItem>
+Member optional_member(std::string_view key, std::optional<Item>& item, ReadItem read_item) {
+  const auto read = [&item, read_item](json::Value& value) {
+    if (!json::is_null(value)) item = read_item(value);
+  };
+  return {key, read, /*is_required=*/false};
+}
+
+StoredRun read_run(json::Value& object) {
+  StoredRun run;
+  read_members(object, "'run'",
+               {{"device_bytes", into(run.device_bytes)},
+                {"reserved_bytes", into(run.reserved_bytes)},
+                {"host_bytes", into(run.host_bytes)},
+                {"host_growth_bytes", into(run.host_growth_bytes)},
+                {"fits", into(run.fits)},
+                {"host_fits", into(run.host_fits)}});
+  return run;
+}
+
+StoredProgram read_program(json::Value& object) {
+  StoredProgram program;
+  read_members(object, "a program",
+               {{"path", into(program.path)},
+                {"kind", into(program.kind)},
+                {"input_bytes", into(program.input_bytes)},
+                {"peak_bytes", into(program.peak_bytes)},
+                {"step_peak_bytes", into(program.step_peak_bytes)},
+                {"fits", into(program.fits)}});
+  return program;
+}
+
+StoredLaunch read_launch(json::Value& object) {
+  StoredLaunch launch;
+  read_members(object, "a launch", {{"total_bytes", into(launch.total_bytes)}, {"fits", into(launch.fits)}});
+  return launch;
+}
+
 StoredGraph read_graph(json::Value& object) {
   StoredGraph graph;
   const auto read_whole_model = [&](json::Value& whole) {
@@ -126,7 +165,8 @@ StoredGraph read_graph(json::Value& object) {
                 {"peak_with_workspace_bytes", into(graph.peak_with_workspace_bytes)},
                 {"whole_model", read_whole_model},
                 {"schemas", [&](json::Value& schemas) { read_schemas(schemas, graph); }},
-                {"partition", read_partition}});
+                {"partition", read_partition},
+ optional_member("run", graph.run, read_run)});
   return graph;
 }
 
@@ -141,7 +181,8 @@ StoredKernel read_kernel(json::Value& object) {
                 {"path", into(kernel.path)},
                 {"decision", into(kernel.decision)},
                 {"reason", into(kernel.reason)},
-                {"footprint", read_footprint}});
+                {"footprint", read_footprint},
+ optional_member("launch", kernel.launch, read_launch)});
   if (kernel.decision != "not_grouped") kernel.footprint_bytes = total;
   return kernel;
 }
@@ -188,7 +229,8 @@ StoredReport read_stored_report(PaddedText text) {
                   {"verdict", into(report.verdict)},
                   {"settings", read_settings},
                   {"graphs", into(report.graphs, read_graph)},
-                  {"kernels", into(report.kernels, read_kernel)}});
+                  {"kernels", into(report.kernels, read_kernel)},
+ {"programs", into(report.programs, read_program), /*is_required=*/false}});
   });
   return report;
 }

@@ -1,6 +1,7 @@
 #include "report/json/diff_json.h"
 
 #include "fxfit/analysis/settings.h"
+#include "report/findings/diff_wording.h"
 
 namespace fxfit {
 namespace {
@@ -11,7 +12,7 @@ template <class Change>
 void write_change(const Change& change, std::string_view what, JsonWriter& json) {
   json.member_or_null("path", change.subject.path);
   json.member("kind", spelling(change.subject.kind));
-  json.member_or_null("name", change.subject.name);
+  json.member_or_null("name", subject_name(change.subject));
   json.member("what", what);
   json.member("old", change.before);
   json.member("new", change.after);

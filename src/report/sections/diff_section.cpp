@@ -4,6 +4,7 @@
 #include <set>
 
 #include "fxfit/core/units.h"
+#include "report/findings/diff_wording.h"
 #include "report/findings/name_fold.h"
 #include "report/findings/wording.h"
 #include "report/sections/sections.h"
@@ -24,7 +25,7 @@ std::vector<Cell> cells_of(const MemoryChange& change) {
   return {std::string(figure_phrase(change.figure)),
           format_size(change.before),
           format_size(change.after),
-          {(change.over_limit ? "! " : "") + change.growth_text(), tone}};
+          {(change.over_limit ? "! " : "") + growth_text(change), tone}};
 }
 
 std::vector<Cell> cells_of(const CountChange& change) {
@@ -41,12 +42,13 @@ std::vector<LikeChanges> fold(const std::vector<Change>& changes) {
   absl::flat_hash_map<std::string, size_t> group_of;
   for (const Change& change : changes) {
     std::vector<Cell> cells = cells_of(change);
-    std::string key = change.subject.path + "\n" + name_stem(change.subject.text());
+    std::string key = change.subject.path + "\n" + name_stem(subject_text(change.subject));
     for (const Cell& cell : cells) key += "\n" + cell.text;
     const auto [found, is_new] = group_of.try_emplace(key, groups.size());
     if (is_new) groups.push_back({&change.subject, std::move(cells)});
     LikeChanges& group = groups[found->second];
-    group.names.add(change.subject.name.empty() ? change.subject.text() : change.subject.name);
+    const bool is_named = !change.subject.name.empty() && change.subject.kind != SubjectKind::kProgram;
+    group.names.add(is_named ? subject_name(change.subject) : subject_text(change.subject));
     ++group.count;
   }
   return groups;

@@ -10,7 +10,7 @@ namespace {
 
 Verdict verdict_of(const ReportDiff& diff) {
   if (!diff.limit) return Verdict::kUnjudged;
-  return diff.failures.empty() ? Verdict::kPass : Verdict::kFail;
+  return diff.passes() ? Verdict::kPass : Verdict::kFail;
 }
 
 std::string sentence_of(const ReportDiff& diff) {
@@ -36,8 +36,8 @@ void write_diff_json(const ReportDiff& diff, Sink& sink) {
     json.member("report_version", kReportVersion);
     json.member("tool_version", tool_version());
     json.member("verdict", spelling(verdict_of(diff)));
-    write_failures(diff.failures, json);
-    json.member("warnings", diff.warnings);
+    write_failures(diff_failures(diff), json);
+    json.member("warnings", diff_warnings(diff));
     write_diff_members(diff, json);
   });
   json.finish();
@@ -47,7 +47,7 @@ void write_diff_markdown(const ReportDiff& diff, Sink& sink) {
   MarkdownDocument document(sink);
   document.verdict(verdict_of(diff), sentence_of(diff));
   describe_diff(diff, "Changes", kCommentRoom, document);
-  describe_warnings(diff.warnings, kCommentRoom, document);
+  describe_warnings(diff_warnings(diff), kCommentRoom, document);
   document.finish();
 }
 
