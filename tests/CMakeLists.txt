@@ -39,7 +39,7 @@ if(NOT FXFIT_TEST_PYTHON)
   message(STATUS "No python3 has pytest and jsonschema, so the end-to-end tests will fail")
 endif()
 
-file(GLOB e2e_files CONFIGURE_DEPENDS e2e/test_*.py)
+file(GLOB_RECURSE e2e_files CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(file IN LISTS e2e_files)
   cmake_path(GET file STEM name)
   add_test(NAME e2e.${name} COMMAND ${FXFIT_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file}

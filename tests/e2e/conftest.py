@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 RATIO_VARIABLE = "INDUCTOR_ASCEND_SYMBOLIC_GROUP_MAX_BENCHMARK_MEMORY_RATIO"
+MEMORY_CAP = 2 << 30
 
 
 class Fxfit:
@@ -42,3 +44,16 @@ def root():
 @pytest.fixture(scope="session")
 def fxfit():
     return Fxfit(str(Path(os.environ.get("FXFIT", ROOT / "build" / "fxfit")).resolve()))
+
+
+@pytest.fixture
+def capped(fxfit):
+    """Runs under a memory cap, except for a sanitized build, which reserves terabytes of addresses."""
+    with open(fxfit.binary, "rb") as binary:
+        is_sanitized = b"san_init" in binary.read()
+
+    def cap():
+        if not is_sanitized:
+            resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+
+    return lambda *arguments, **options: fxfit(*arguments, preexec_fn=cap, **options)

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import json
 import os
-import resource
 import struct
 import zipfile
 
@@ -13,7 +12,6 @@ import pytest
 EXPORT = "tests/fixtures/static.pt2"
 PLAIN = "data/examples/plain-fx.json"
 KERNELS = "data/examples/kernels.json"
-MEMORY_CAP = 2 << 30
 
 
 def program_of(path):
@@ -40,19 +38,6 @@ def write_zip(path, entries, method=zipfile.ZIP_STORED):
         for name, content in entries.items():
             archive.writestr(name, content)
     return path
-
-
-@pytest.fixture
-def capped(fxfit):
-    """Runs under a memory cap, except for a sanitized build, which reserves terabytes of addresses."""
-    with open(fxfit.binary, "rb") as binary:
-        is_sanitized = b"san_init" in binary.read()
-
-    def cap():
-        if not is_sanitized:
-            resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
-
-    return lambda *arguments, **options: fxfit(*arguments, preexec_fn=cap, **options)
 
 
 @pytest.fixture(params=[EXPORT, PLAIN, KERNELS])

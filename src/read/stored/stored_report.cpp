@@ -166,7 +166,7 @@ StoredGraph read_graph(json::Value& object) {
                 {"whole_model", read_whole_model},
                 {"schemas", [&](json::Value& schemas) { read_schemas(schemas, graph); }},
                 {"partition", read_partition},
- optional_member("run", graph.run, read_run)});
+                optional_member("run", graph.run, read_run)});
   return graph;
 }
 
@@ -182,7 +182,7 @@ StoredKernel read_kernel(json::Value& object) {
                 {"decision", into(kernel.decision)},
                 {"reason", into(kernel.reason)},
                 {"footprint", read_footprint},
- optional_member("launch", kernel.launch, read_launch)});
+                optional_member("launch", kernel.launch, read_launch)});
   if (kernel.decision != "not_grouped") kernel.footprint_bytes = total;
   return kernel;
 }
@@ -230,7 +230,7 @@ StoredReport read_stored_report(PaddedText text) {
                   {"settings", read_settings},
                   {"graphs", into(report.graphs, read_graph)},
                   {"kernels", into(report.kernels, read_kernel)},
- {"programs", into(report.programs, read_program), /*is_required=*/false}});
+                  {"programs", into(report.programs, read_program), /*is_required=*/false}});
   });
   return report;
 }

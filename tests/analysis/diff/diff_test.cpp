@@ -122,7 +122,8 @@ TEST(Diff, FailsAKernelWhoseFootprintBecameUnknown) {
 }
 
 TEST(Diff, FailsTheGateWithNothingToCompare) {
-  EXPECT_THAT(gaps({.kernels = {kernel("k", 1)}}, {.graphs = {graph("m", {})}}), ElementsAre(Gap::Cause::kNothingInCommon));
+  EXPECT_THAT(gaps({.kernels = {kernel("k", 1)}}, {.graphs = {graph("m", {})}}),
+              ElementsAre(Gap::Cause::kNothingInCommon));
 }
 
 TEST(Diff, FailsTheGateOnceForAGraphThatIsUnknownInBoth) {

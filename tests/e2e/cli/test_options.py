@@ -1,15 +1,6 @@
-"""Options, config files, input and output, as a shell sees them."""
+"""Options and config files, as people type them."""
 
-import contextlib
 import json
-import os
-import pty
-import re
-import resource
-import shutil
-import signal
-import stat
-import subprocess
 
 import pytest
 from conftest import RATIO_VARIABLE
@@ -29,6 +20,10 @@ SMALL = "tests/fixtures/static.pt2"
         (["check", SMALL, "--devcie", "h100"], "did you mean 'device'"),
         (["check", SMALL, "--device"], "--device"),
         (["check", SMALL, "--device", "h1000"], "did you mean 'h100'"),
+        (["check", SMALL, "--device", "a100"], "a100-40gb"),
+        (["check", SMALL, "--device", "a100"], "a100-80gb"),
+        (["check", SMALL, "--shape", "x=1x2,048"], "a comma always separates"),
+        *[(["diff", "a", "b", "--max-growth", text], "not a growth limit") for text in ("%", "nan%", "5%%", "-1GiB")],
         (["check", SMALL, "--device", "h100", "--device-memory", "1GB"], "not both"),
         (["check", SMALL, "--device-memory", "64Q"], "--device-memory: '64Q' is not a size"),
         (["check", SMALL, "--device-memory", "0"], "more than 0"),
@@ -86,11 +81,61 @@ def test_a_repeatable_option_takes_one_value_and_counts_are_decimal(fxfit):
 
 
 @pytest.mark.parametrize(
-    "option", [["--samples", "8"], ["--offload-hessians"], ["--offload-hessians", "--calibration=awq"]]
+    ("typed", "clean"),
+    [
+        ("--device=H100", "--device=h100"),
+        ("--device=910B3", "--device=ascend-910b3"),
+        ("--device=Ascend910B3", "--device=ascend-910b3"),
+        ("--calibration=GPTQ", "--calibration=gptq"),
+        ("--device-memory=80G", "--device-memory=80GiB"),
+        ("--samples=1,024", "--samples=1024"),
+        ("--samples=8k", "--samples=8192"),
+        ("--shape=input_ids=1,2048", "--shape=input_ids=1x2048"),
+        ("--shape=input_ids=1\u00d72048", "--shape=input_ids=1x2048"),
+        ("--shape=input_ids=[1, 2048]", "--shape=input_ids=1x2048"),
+        ("--shape=input_ids=(1, 2k)", "--shape=input_ids=1x2048"),
+        ("--targets=LlamaMLP, LlamaAttention", "--targets=LlamaMLP --targets=LlamaAttention"),
+    ],
 )
-def test_an_option_with_no_effect_warns(fxfit, option):
-    assert f"{option[0]} has no effect" in fxfit("check", SMALL, *option).stderr
-    assert fxfit("check", SMALL, *option, "--quiet").stderr == ""
+def test_a_value_as_people_type_it(fxfit, typed, clean):
+    assert fxfit.json("check", MODEL, typed)["settings"] == fxfit.json("check", MODEL, *clean.split())["settings"]
+
+
+def test_a_regular_expression_keeps_its_commas(fxfit):
+    pattern = r"re:model\.layers\.\d{1,2}$"
+    assert fxfit.json("check", MODEL, "--targets", pattern)["settings"]["targets"] == [pattern]
+
+
+def test_a_reserve_is_a_share_or_bytes(fxfit):
+    assert fxfit.json("check", SMALL, "--device-memory", "10GB", "--reserve", "10%")["settings"]["reserve"] == 10**9
+    done = fxfit("check", SMALL, "--device", "h100", "--reserve", "4", "--json")
+    assert json.loads(done.stdout)["settings"]["reserve"] == 4
+    assert "write 4GiB if that was meant" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("path", "option", "others"),
+    [
+        (SMALL, "--samples=8", []),
+        (SMALL, "--offload-hessians", []),
+        (SMALL, "--offload-hessians", ["--calibration=awq"]),
+        (SMALL, "--fail-on-fallback", ["--device=910b3"]),
+        (SMALL, "--reserve=1GiB", []),
+        (SMALL, "--step-state=1GiB", []),
+        (SMALL, "--dtype=float16", []),
+        (KERNELS, "--host-memory=1GiB", ["--device=910b3"]),
+        (KERNELS, "--shape=x=1", []),
+        (KERNELS, "--dim=s0=1", []),
+    ],
+)
+def test_an_option_with_no_effect_warns(fxfit, path, option, others):
+    assert f"{option.split('=')[0]} has no effect" in fxfit("check", path, option, *others, code=None).stderr
+    assert fxfit("check", path, option, *others, "--quiet", code=None).stderr == ""
+
+
+def test_an_option_that_one_input_uses_does_not_warn(fxfit):
+    options = ["--device=h200", "--fail-on-fallback", "--host-memory=1TiB", "--reserve=1GiB"]
+    assert "no effect" not in fxfit("check", SMALL, KERNELS, *options).stderr
 
 
 @pytest.fixture
@@ -124,6 +169,7 @@ def test_the_command_line_wins_over_config(fxfit, config):
         ('json = "yes"', "line 1: json: expected true or false"),
         ("host-memory = 1\nhost_memory = 2", "given twice"),
         ("device = h100", "line 1, column 10"),
+        ("trust-remote-code = true", "only the command line can give it"),
     ],
 )
 def test_config_errors(fxfit, config, text, message):
@@ -157,87 +203,6 @@ def test_bad_standard_input_is_named(fxfit):
     assert "standard input: " in fxfit.error("check", "-")
 
 
-def on_terminal(fxfit, root, stream, *arguments, **variables):
-    """What a terminal on stdout or stderr is sent."""
-    reader, writer = pty.openpty()
-    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: writer}
-    shown = b""
-    with subprocess.Popen([fxfit.binary, *arguments], cwd=root, env={"TERM": "xterm", **variables}, **streams):
-        os.close(writer)
-        with contextlib.suppress(OSError):  # The end of a terminal's output is an error.
-            while chunk := os.read(reader, 65536):
-                shown += chunk
-    os.close(reader)
-    return shown.decode()
-
-
-@pytest.mark.parametrize("command", ["check", "plan"])
-def test_colour_only_on_a_terminal_that_wants_it(fxfit, root, command):
-    arguments = [command, SMALL, "--device", "h100"]
-    assert "\x1b[" in on_terminal(fxfit, root, "stdout", *arguments)
-    assert "\x1b[" in on_terminal(fxfit, root, "stdout", *arguments, NO_COLOR="")
-    assert "\x1b" not in on_terminal(fxfit, root, "stdout", *arguments, NO_COLOR="1")
-    assert "\x1b" not in on_terminal(fxfit, root, "stdout", *arguments, TERM="dumb")
-    assert "\x1b" not in on_terminal(fxfit, root, "stdout", *arguments, "--json")
-    assert "\x1b" not in fxfit(*arguments).stdout
-
-
-@pytest.mark.parametrize("quiet", [[], ["--quiet"]])
-def test_a_slow_run_shows_progress_on_a_terminal_and_clears_it(fxfit, root, tmp_path, quiet):
-    slow = tmp_path / "slow"
-    os.mkfifo(slow)
-    # The pipe opens once fxfit reads it, and then keeps it waiting.
-    with subprocess.Popen(["sh", "-c", '(sleep 0.5; cat "$0") > "$1"', root / KERNELS, slow]):
-        shown = on_terminal(fxfit, root, "stderr", "check", slow, SMALL, "--jobs", "1", *quiet)
-    assert shown == ("" if quiet else "\rfile 2 of 2\r\x1b[K")
-
-
-@pytest.mark.parametrize(("memory", "code"), [("1GiB", 0), ("1KiB", 1)])
-def test_a_closed_pipe_is_quiet_and_keeps_the_verdict(fxfit, root, memory, code):
-    reader, writer = os.pipe()
-    os.close(reader)
-    command = [fxfit.binary, "check", root / SMALL, "--device-memory", memory]
-    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
-    os.close(writer)
-    assert (done.returncode, done.stderr) == (code, b"")
-
-
-def test_an_output_is_replaced_whole_and_keeps_its_mode_and_links(fxfit, tmp_path):
-    report, link = tmp_path / "report.md", tmp_path / "link.md"
-    report.write_text("old" * 100_000)
-    report.chmod(0o640)
-    link.symlink_to(report)
-    fxfit("check", SMALL, "--markdown", link)
-    assert "oldold" not in report.read_text()
-    assert link.is_symlink()
-    assert stat.S_IMODE(report.stat().st_mode) == 0o640
-    assert sorted(tmp_path.iterdir()) == [link, report]
-
-
-def test_a_failed_run_or_write_leaves_the_old_output(fxfit, tmp_path):
-    def fill_the_disk():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-
-    page = tmp_path / "page.html"
-    page.write_text("old")
-    fxfit.error("check", SMALL, "missing.pt2", "--html", page)
-    assert "page.html: cannot write to it" in fxfit.error("check", SMALL, "--html", page, preexec_fn=fill_the_disk)
-    assert "cannot write to it" in fxfit.error("check", SMALL, "--html", tmp_path / "missing" / "page.html")
-    assert page.read_text() == "old"
-    assert list(tmp_path.iterdir()) == [page]
-
-
-def test_no_input_is_overwritten(fxfit, root, tmp_path, config):
-    model = shutil.copy(root / SMALL, tmp_path)
-    for inputs, output in (([model], model), ([tmp_path], model), ([model, *config("")], tmp_path / "fxfit.toml")):
-        assert "it is an input" in fxfit.error("check", *inputs, "--junit", output)
-    assert (tmp_path / "static.pt2").read_bytes() == (root / SMALL).read_bytes()
-    assert "two outputs" in fxfit.error("check", model, "--junit", tmp_path / "out", "--html", tmp_path / "out")
-    for _ in range(2):
-        fxfit("check", tmp_path, "--junit", tmp_path / "out.xml")
-
-
 def test_jobs_do_not_change_the_report(fxfit):
     one, many = (fxfit.json("check", "tests/fixtures", "data/examples", "--jobs", jobs) for jobs in (1, 8))
     assert len(one["graphs"]) > 8
@@ -248,18 +213,11 @@ def test_the_first_bad_file_is_the_error_with_any_number_of_jobs(fxfit):
     assert "first.pt2" in fxfit.error("check", MODEL, "first.pt2", "second.pt2", "--jobs", "8")
 
 
-def test_a_folder_skips_foreign_files_but_not_broken_ones(fxfit, root, tmp_path):
-    (tmp_path / "notes.txt").write_text("not a graph")
-    assert re.search("no graph or kernel found.*1 file", fxfit.error("check", tmp_path))
-    assert "notes.txt: skipped" in fxfit.error("check", tmp_path, "--verbose")
-    assert "notes.txt: " in fxfit.error("check", tmp_path / "notes.txt")
+def test_with_one_job_the_phases_add_up_to_no_more_than_the_total(fxfit):
+    timings = fxfit.json("check", MODEL, SMALL, KERNELS, "--jobs", "1")["timings_ms"]
+    total = timings.pop("total")
+    assert sum(timings.values()) <= total + 0.001 * len(timings)  # Each is rounded.
 
-    (tmp_path / "deep").mkdir()
-    shutil.copy(root / SMALL, tmp_path / "deep" / "unnamed")
-    (tmp_path / "pointer.pt2").write_text("version https://git-lfs.github.com/spec/v1")
-    report = fxfit.json("check", tmp_path)
-    assert (len(report["graphs"]), report["skipped_files"]) == (1, 2)
-    assert "pointer.pt2: skipped" in report["warnings"][0]
 
-    (tmp_path / "cut.json").write_text('{"fx_graph_version": 1, "nodes": [')
-    assert "cut.json: " in fxfit.error("check", tmp_path)
+def test_many_jobs_work_under_a_cap_on_memory(capped):
+    assert len(json.loads(capped("check", *[SMALL] * 200, "--jobs", "200", "--json").stdout)["graphs"]) == 200

@@ -71,6 +71,28 @@ def test_a_figure_that_became_unknown_fails(fxfit, saved):
     fxfit("diff", unknown, known, "--max-growth", "0")
 
 
+def test_a_figure_that_stays_unknown_fails(fxfit, saved):
+    unknown = saved("tests/fixtures/nonzero.pt2")
+    assert "unknown in both reports" in fxfit("diff", unknown, unknown, *GATE, code=1).stdout
+    fxfit("diff", unknown, unknown)
+
+
+def test_a_model_that_vanished_fails(fxfit, saved):
+    old = saved(MODEL, "tests/fixtures/static.pt2")
+    assert "lacks tests/fixtures/static.pt2" in fxfit("diff", old, saved(MODEL), *GATE, code=1).stdout
+    assert fxfit.json("check", MODEL, "--baseline", old, *GATE, code=1)["verdict"] == "fail"
+    assert "has no kernels" in fxfit("diff", saved(MODEL, KERNELS), saved(MODEL), *GATE, code=1).stdout
+
+
+def test_a_report_from_before_runs_and_programs_still_compares(fxfit, saved):
+    old = saved(*SMALL, KERNELS)
+    report = json.loads(old.read_text())
+    del report["programs"], report["graphs"][0]["run"], report["kernels"][0]["launch"]
+    old.write_text(json.dumps(report))
+    fxfit("diff", old, saved(*SMALL, KERNELS), "--max-growth", "0")
+    fxfit("diff", old, saved(*LARGE, KERNELS), *GATE, code=1)
+
+
 def test_a_new_fallback_is_listed(fxfit, saved):
     diff = fxfit.json("diff", saved(KERNELS, "--device", "h200"), saved(KERNELS, "--device", "ascend-910b3"))
     assert [(change["old"], change["new"], change["worse"]) for change in diff["state_changes"]] == [

@@ -1,0 +1,145 @@
+"""A model's name, config or folder as an input, with a script in the place of fxfit-export."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+MODEL = "data/examples/tiny-llama.pt2"
+SCRIPT = """#!{python}
+import json, os, shutil, sys, time
+words = sys.argv[1:]
+with open({calls!r}, "a") as calls:
+    print(json.dumps(words), file=calls)
+exec(os.environ.get("BEFORE_EXPORT", ""))
+print("fxfit-export: tracing", "a library's chatter", sep="\\n", file=sys.stderr)
+shutil.copy({model!r}, words[words.index("-o") + 1])
+with open(words[words.index("--stamp") + 1], "w") as stamp:
+    print({version!r}, file=stamp)
+"""
+
+
+class Exporter:
+    """The script, and what it was started with."""
+
+    def __init__(self, root, folder):
+        self.path, self.version, self.log = folder / "fxfit-export", folder / "version.py", folder / "calls"
+        self.version.write_text("1")
+        self.log.touch()
+        names = {"calls": self.log, "model": root / MODEL, "version": self.version, "python": sys.executable}
+        self.path.write_text(SCRIPT.format(**{key: str(value) for key, value in names.items()}))
+        self.path.chmod(0o755)
+
+    @property
+    def calls(self):
+        return [json.loads(line) for line in self.log.read_text().splitlines()]
+
+
+@pytest.fixture
+def exporter(root, tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("exporter")
+    monkeypatch.delenv("FXFIT_EXPORT", raising=False)
+    monkeypatch.setenv("PATH", str(folder))
+    monkeypatch.setenv("FXFIT_CACHE", str(folder / "cache"))
+    return Exporter(root, folder)
+
+
+@pytest.fixture
+def config(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "llama"}')
+    return tmp_path / "config.json"
+
+
+def test_a_name_config_or_folder_is_judged_as_its_export(fxfit, exporter, config):
+    (config.parent / "model.safetensors").write_text("version https://git-lfs.github.com/spec/v1")
+    expected = fxfit.json("check", MODEL)["graphs"][0]
+    for model in ("hf:a b/$(c); --d", str(config)):
+        assert fxfit.json("check", model)["graphs"] == [expected | {"path": model}]
+        assert exporter.calls[-1][-2:] == ["--", model]
+    assert fxfit.json("check", config.parent)["graphs"] == [expected | {"path": str(config.parent)}]
+    assert "PASS" in fxfit("plan", config.parent, "--device", "h100").stdout
+
+
+def test_a_folder_with_an_input_or_a_deeper_config_is_searched(fxfit, root, exporter, config, tmp_path_factory):
+    outer = tmp_path_factory.mktemp("outer")
+    shutil.copytree(config.parent, outer / "inner")
+    assert "no graph or kernel found" in fxfit.error("check", outer)
+    shutil.copy(root / "data/examples/kernels.json", config.parent)
+    assert fxfit.json("check", config.parent)["graphs"] == []
+    assert exporter.calls == []
+
+
+def test_progress_is_shown_and_chatter_is_not(fxfit, exporter):
+    shown = fxfit("check", "hf:a/b").stderr
+    assert "fxfit: tracing\n" in shown
+    assert "chatter" not in shown
+    assert "chatter" in fxfit("check", "hf:a/c", "--verbose").stderr
+    assert fxfit("check", "hf:a/d", "--quiet").stderr == ""
+
+
+def test_the_cache_holds_until_the_config_options_or_versions_change(fxfit, exporter, config):
+    def exports(*options):
+        before = len(exporter.calls)
+        fxfit("check", config, *options)
+        return len(exporter.calls) > before
+
+    assert exports()
+    assert not exports("--shape", "input_ids=1x64", "--device", "h100")
+    assert exports("--dtype", "float16")
+    assert not exports()
+    config.write_text('{"model_type": "qwen3"}')
+    assert exports()
+    exporter.version.write_text("22")
+    assert exports()
+    for graph in (exporter.path.parent / "cache").glob("*.pt2"):
+        graph.write_bytes(b"PK")
+    assert exports()
+    assert not exports()
+
+
+def test_options_reach_the_exporter_only_when_given(fxfit, exporter):
+    options = ["--trust-remote-code", "--images=2", "--image-size=448x448", "--static"]
+    fxfit("check", "hf:a/b", "--trust-remote-code=false")
+    fxfit("check", "hf:a/b", *options, "--shape", "input_ids=3x64")
+    plain, given = exporter.calls
+    assert set(given) >= {*options, "--batch=3", "--sequence=64"}
+    assert not set(plain) & set(options)
+
+
+@pytest.mark.parametrize(
+    ("failure", "message"),
+    [
+        (
+            "sys.exit('fxfit-export: hf:a/b: it is gated; log in')",
+            "hf:a/b: fxfit-export could not export it: it is gated",
+        ),
+        ("raise MemoryError", "ended with code 1: MemoryError"),
+        ("os.kill(os.getpid(), 9)", "stopped by a signal"),
+        ("sys.exit()", "wrote no graph"),
+    ],
+)
+def test_a_failed_export_gives_its_cause_and_is_not_cached(fxfit, exporter, failure, message):
+    assert message in fxfit.error("check", "hf:a/b", "--quiet", env={"BEFORE_EXPORT": failure})
+    fxfit("check", "hf:a/b")
+    assert len(exporter.calls) == 2
+
+
+def test_a_missing_exporter_or_cache_says_what_to_do(fxfit, exporter, config):
+    assert "set FXFIT_CACHE" in fxfit.error("check", config, env={"FXFIT_CACHE": str(config / "cache")})
+    exporter.path.unlink()
+    assert "pip install" in fxfit.error("check", config)
+
+
+def test_the_exporter_ends_with_fxfit(fxfit, exporter, tmp_path):
+    os.mkfifo(tmp_path / "alive")
+    waiting = f"held = open({str(tmp_path / 'alive')!r}, 'w'); time.sleep(60); held.write('outlived'); held.flush()"
+    with (
+        subprocess.Popen([fxfit.binary, "check", "hf:a/b"], env=os.environ | {"BEFORE_EXPORT": waiting}) as run,
+        (tmp_path / "alive").open() as alive,
+    ):
+        run.send_signal(signal.SIGTERM)
+        assert alive.read() == ""
