@@ -107,7 +107,8 @@ def test_an_archive_with_no_program_says_what_it_holds(fxfit, tmp_path, entry, c
         (b'{"report_version": 1}', "fxfit diff"),
         (b'{"nodes": []}', "fx_graph_version"),
         (b"hello\n", "no graph or kernel"),
-        (b'// my graph\n{"fx_graph_version": 1}', "not with '// my graph'"),
+        (b'// my graph\n{"fx_graph_version": 1}', "line 2, column 2: a graph or kernel seems to start here"),
+        (b"// my graph", "not with '// my graph'"),
         (b'[{"kernel_name": "k"},]', "a comma"),
     ],
 )

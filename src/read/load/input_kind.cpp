@@ -134,6 +134,15 @@ bool is_binary(std::string_view first_bytes) {
   return nuls > 0 && (nuls * kBytesPerStrayNul > first_bytes.size() || std::ranges::any_of(first_bytes, is_control));
 }
 
+void refuse_buried_json(std::string_view text) {
+  for (const std::string_view key : {R"("fx_graph_version":)", R"("graph_module":)", R"("kernel_name":)"}) {
+    const size_t at = text.find(key);
+    if (at == std::string_view::npos) continue;
+    throw OtherInput(Form::kConcealed, fmt::format("{}: a graph or kernel seems to start here, behind other text; "
+                                                   "save its JSON alone", json::place_in(text, at)));
+  }
+}
+
 Recognized recognize_text(std::string_view text) {
   const size_t start = text.find_first_not_of(kWhitespace);
   if (start == std::string_view::npos) return {InputKind::kOther, OtherInput(Form::kEmpty, "it is empty")};

@@ -24,6 +24,9 @@ void refuse_by_first_bytes(std::string_view first_bytes);
 // Whether these start a file that is no text. A log may hold a stray NUL.
 bool is_binary(std::string_view first_bytes);
 
+// For a text in which nothing was found. Throws ForeignInput if JSON of ours lies further in.
+void refuse_buried_json(std::string_view text);
+
 // For an input that is neither an archive nor binary. JSON is told by the keys of its first object.
 Recognized recognize_text(std::string_view text);
 

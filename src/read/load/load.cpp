@@ -57,6 +57,7 @@ Contents load(const InputBytes& input, const std::string& path) {
       InductorOutput found = read_inductor_output(text.view(), path);
       contents.kernels = std::move(found.kernels);
       contents.programs = std::move(found.programs);
+      if (contents.empty()) refuse_buried_json(text.view());
       break;
     }
     case InputKind::kOther: break;
