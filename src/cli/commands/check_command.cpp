@@ -31,10 +31,7 @@ Detail detail_for(Command command) {
 }
 
 void write_report(const Report& report, const Options& options, const Log& log) {
-  for (const GraphResult& graph : report.graphs) {
-    for (const std::string& warning : graph.warnings) log.warning(graph.path + ": " + warning);
-  }
-  for (const std::string& warning : report.warnings) log.warning(warning);
+  for (const std::string& warning : all_warnings(report)) log.warning(warning);
   write_to_file(options.junit, [&](Sink& sink) { write_junit_report(report, sink); });
   write_to_file(options.markdown, [&](Sink& sink) { write_markdown_report(report, sink); });
   write_to_file(options.html, [&](Sink& sink) { write_html_report(report, sink); });

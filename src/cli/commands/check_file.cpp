@@ -33,7 +33,8 @@ void check_contents(Contents contents, const std::string& path, const Options& o
       result.bindable.push_back(bindable_names(graph));
       result.graphs.push_back(check_graph(std::move(graph), options, result.timings));
     } catch (const Error& error) {
-      throw program.empty() ? error : error.at(program);
+      if (program.empty()) throw;
+      throw worded(error).at(program);
     }
     result.graphs.back().path = path;
   }

@@ -72,7 +72,7 @@ class Gatherer {
       ++report_.skipped_files;
       log_.detail(fmt::format("{}: skipped: {}", file.path, result.skipped->reason));
       if (result.skipped->may_hide_input)
-        report_.warnings.push_back(fmt::format("{}: skipped: {}", file.path, result.skipped->reason));
+        report_.findings.emplace_back(SkippedUnread{file.path, result.skipped->reason});
     } else if (file.was_named && result.graphs.empty() && result.kernels.empty() && result.programs.empty()) {
       report_.warnings.push_back(
           fmt::format("{}: skipped: it holds no {}; `fxfit check` judges it", file.path, wanted_by(options_.command)));
@@ -85,16 +85,16 @@ class Gatherer {
         check_programs(programs_, options_.settings, options_.settings.timeline, report_.kernels);
     report_.timings.memory += stopwatch.lap();
     if (options_.command == Command::kKernels) return;
-    // A config file's shapes are for graphs, so without one they are not held against the wrappers.
-    for (const ProgramResult& program : results) {
-      if (!found_.graphs &&
-          std::ranges::count(options_.typed, "dim") + std::ranges::count(options_.typed, "shape") == 0)
-        break;
-      BindableNames& names = bindable_.emplace_back();
-      for (const auto& [symbol, size] : program.dims) names.symbols.push_back(symbol);
+    if (found_.graphs || is_typed("dim") || is_typed("shape")) {  // A config file's sizes may be meant for graphs.
+      for (const ProgramResult& program : results) {
+        BindableNames& names = bindable_.emplace_back();
+        for (const auto& [symbol, size] : program.dims) names.symbols.push_back(symbol);
+      }
     }
     report_.programs = std::move(results);
   }
+
+  [[nodiscard]] bool is_typed(std::string_view option) const { return std::ranges::count(options_.typed, option) > 0; }
 
   [[noreturn]] void fail_with_nothing_found() const {
     const std::vector<std::string_view> paths(options_.paths.begin(), options_.paths.end());

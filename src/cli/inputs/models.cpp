@@ -60,7 +60,9 @@ std::string find_exporter() {
   const bool is_chosen = chosen != nullptr && *chosen != '\0';
   if (std::optional<std::string> found = find_program(is_chosen ? chosen : "fxfit-export")) return std::move(*found);
   if (is_chosen) fail("FXFIT_EXPORT names '{}' to export it with, and there is no such program", excerpt(chosen));
-  fail("it must be exported first, and fxfit-export is not on the PATH; run `pip install '.[export]'` in fxfit's checkout");
+  fail(
+      "it must be exported first, and fxfit-export is not on the PATH; run `pip install '.[export]'` in fxfit's "
+      "checkout");
 }
 
 void run_exporter(std::vector<std::string> words, const std::string& model, const Log& log) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "fxfit/core/error.h"
+#include "fxfit/report/statement.h"
 
 namespace fxfit {
 
@@ -14,7 +15,7 @@ void with_file_named(const std::string& path, Action&& action) {
   try {
     std::forward<Action>(action)();
   } catch (const Error& error) {
-    throw error.at(name);
+    throw worded(error).at(name);
   } catch (const std::bad_alloc&) {
     fail("{}: there is not enough memory to read it", name);
   }

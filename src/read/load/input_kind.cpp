@@ -139,7 +139,8 @@ void refuse_buried_json(std::string_view text) {
     const size_t at = text.find(key);
     if (at == std::string_view::npos) continue;
     throw OtherInput(Form::kConcealed, fmt::format("{}: a graph or kernel seems to start here, behind other text; "
-                                                   "save its JSON alone", json::place_in(text, at)));
+                                                   "save its JSON alone",
+                                                   json::place_in(text, at)));
   }
 }
 

@@ -133,7 +133,7 @@ void write_junit_report(const Report& report, Sink& sink) {
   for (size_t item = 0; item < report.graphs.size(); ++item) suites.push_back(graph_suite(item, report, failures));
   suites.push_back(kernel_suite(report, failures));
   suites.push_back(failures.rest());
-  if (report.baseline && report.baseline->limit && report.baseline->failures.empty()) {
+  if (report.baseline && report.baseline->limit && report.baseline->passes()) {
     suites.back().cases.push_back({"baseline", "growth", Outcome::kPassed, growth_clause(*report.baseline)});
   }
   std::erase_if(suites, [](const Suite& suite) { return suite.cases.empty(); });

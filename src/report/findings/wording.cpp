@@ -124,15 +124,6 @@ std::string verdict_sentence(const Report& report) {
   return clauses.empty() ? "there was nothing to judge" : fmt::format("{}", fmt::join(clauses, "; "));
 }
 
-std::string growth_clause(const ReportDiff& diff) {
-  const std::string limit = diff.limit.value_or(GrowthLimit()).text();
-  if (diff.failures.empty()) return "no memory figure grew by more than " + limit;
-  const int64_t over = std::ranges::count(diff.memory, true, &MemoryChange::over_limit);
-  if (over == 0) return diff.failures.front().message;
-  return fmt::format("{} grew by more than {}{}", format_count(over, "memory figure"), limit,
-                     diff.memory.front().after.known() ? "" : " or became unknown");
-}
-
 std::vector<std::string> all_warnings(const Report& report) {
   std::vector<std::string> warnings = report.warnings;
   for (const GraphResult& graph : report.graphs) {

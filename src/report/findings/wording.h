@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "fxfit/report/diff_report.h"
 #include "fxfit/report/report.h"
 #include "fxfit/report/statement.h"
 #include "fxfit/report/verdict.h"
@@ -21,9 +22,6 @@ std::string list_shortened(std::span<const std::string> items, size_t most, size
 std::string_view verdict_word(Verdict verdict);
 // What was judged and against what, or how to get a verdict.
 std::string verdict_sentence(const Report& report);
-
-// What the diff's growth limit made of it.
-std::string growth_clause(const ReportDiff& diff);
 
 // What the graph's findings of this severity say.
 std::vector<std::string> sentences(const GraphResult& graph, Severity severity);

@@ -49,7 +49,9 @@ def test_a_broken_input_is_an_error_whatever_its_name(fxfit, folder):
     assert "cut: " in fxfit.error("check", folder)
 
 
-@pytest.mark.parametrize(("name", "content"), [("train.log.gz", gzip.compress(b"x")), ("llama.json", b"")])
+@pytest.mark.parametrize(
+    ("name", "content"), [("train.log.gz", gzip.compress(b"x")), ("llama.json", b"")], ids=["gzip", "empty"]
+)
 def test_a_file_that_may_hide_an_input_qualifies_the_pass(fxfit, folder, name, content):
     (folder / name).write_bytes(content)
     done = fxfit("check", folder, "--device", "h100")

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "fxfit/analysis/findings/inputs.h"
 #include "fxfit/analysis/findings/memory.h"
 #include "fxfit/analysis/findings/recipe.h"
 #include "fxfit/analysis/findings/search.h"
@@ -15,7 +16,7 @@
 namespace fxfit {
 
 // Something that an analysis has to say beside its figures. src/report/findings/subjects has the words.
-using Finding = std::variant<SizeFinding, TargetFinding, MemoryFinding, RecipeFinding, SearchFinding>;
+using Finding = std::variant<SizeFinding, TargetFinding, MemoryFinding, RecipeFinding, SearchFinding, InputFinding>;
 using Findings = std::vector<Finding>;
 
 // A finding that stops the analysis: a setting does not suit the input.

@@ -15,6 +15,7 @@ Statement word_subject(const TargetFinding& finding);
 Statement word_subject(const MemoryFinding& finding);
 Statement word_subject(const RecipeFinding& finding);
 Statement word_subject(const SearchFinding& finding);
+Statement word_subject(const InputFinding& finding);
 
 // Of graphs and of compiled programs.
 Statement state_unmodelled(std::span<const std::string> operators);
