@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fxfit/analysis/bound_sizes.h"
+#include "fxfit/analysis/findings/finding.h"
 #include "fxfit/analysis/settings.h"
 #include "fxfit/model/graph.h"
 
@@ -12,6 +13,7 @@ namespace fxfit {
 
 struct SymbolBinding {
   SymbolValues symbols;
+  Findings findings;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 };
