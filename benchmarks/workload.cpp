@@ -34,7 +34,7 @@ GraphResult Workload::check() const {
   GraphCheck phases(read(), settings);
   phases.count_schemas();
   phases.partition();
-  phases.measure_memory(false);
+  phases.measure_memory();
   return std::move(phases).finish();
 }
 

@@ -16,7 +16,7 @@ using Names = std::vector<std::string>;
 inline GraphResult check(Graph graph, const Settings& settings = {}) {
   GraphCheck check(std::move(graph), settings);
   check.partition();
-  check.measure_memory(false);
+  check.measure_memory();
   return std::move(check).finish();
 }
 

@@ -28,7 +28,7 @@ void check(const Graph& graph, const Settings& settings) {
   GraphCheck phases(graph, settings);
   phases.count_schemas();
   phases.partition();
-  phases.measure_memory(true);
+  phases.measure_memory();
   Report report{.settings = settings};
   report.graphs.push_back(std::move(phases).finish());
   render(report);

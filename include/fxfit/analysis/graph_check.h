@@ -1,13 +1,15 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "fxfit/analysis/graph_result.h"
-#include "fxfit/analysis/run_order.h"
 #include "fxfit/analysis/settings.h"
 #include "fxfit/analysis/symbol_binding.h"
 
 namespace fxfit {
+
+class Job;
+class Model;
 
 // Every analysis of one graph, in phases that a caller can time. They run in the order in which they are declared.
 class GraphCheck {
@@ -16,23 +18,21 @@ class GraphCheck {
   GraphCheck(Graph graph, const Settings& settings);
   GraphCheck(const GraphCheck&) = delete;
   GraphCheck& operator=(const GraphCheck&) = delete;
-  ~GraphCheck() = default;
+  ~GraphCheck();
 
   void count_schemas();
   void partition();
-  void measure_memory(bool with_timeline);
+  void measure_memory();
   GraphResult finish() &&;
 
  private:
-  void record_sizes();
-  void warn_of_traced_sizes();
-
-  Graph graph_;
+  Graph graph_;  // Until the model takes it.
   const Settings& settings_;
   GraphResult result_;
   SymbolValues symbols_;
-  std::optional<BoundSizes> sizes_;
-  RunOrder order_;
+  BoundSizes sizes_;
+  std::unique_ptr<Model> model_;
+  std::unique_ptr<Job> job_;
 };
 
 }  // namespace fxfit

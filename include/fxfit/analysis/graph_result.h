@@ -70,7 +70,6 @@ struct DeviceSplit {
   Bytes solver;       // What calibration allocates for the Linear at hand.
   Phase phase = Phase::kRunning;
   StringId linear = {};  // The module path of the Linear that set the peak, if one did.
-  Bytes linear_hessian;  // That Linear's own.
 
   [[nodiscard]] Bytes total() const { return weights + statistics + activations + solver; }
 };
@@ -84,9 +83,8 @@ struct SubgraphResult {
   Range consumed;
 
   Bytes peak_activation_bytes;
-  DeviceSplit device;             // Its weights are the report's weight_bytes, and its total is device_bytes.
-  Bytes statistics_bytes;         // All of its Hessians or caches, on the device or on the host.
-  Bytes expert_statistics_bytes;  // The part of those that belongs to experts.
+  DeviceSplit device;      // Its weights are the report's weight_bytes, and its total is device_bytes.
+  Bytes statistics_bytes;  // All of its Hessians or caches, on the device or on the host.
   Bytes host_cache_bytes;
   Bytes host_bytes;
   std::optional<bool> fits;
@@ -115,27 +113,6 @@ struct OptimalCuts {
   Bytes even_crossing_bytes;
 };
 
-struct TimelineStep {
-  StringId node;
-  StringId op;
-  StringId module;
-  uint32_t subgraph = 0;
-  Bytes live_bytes;
-  Bytes workspace_bytes;
-};
-
-struct TimelineTensor {
-  LiveTensor tensor;
-  uint32_t first_step = 0;
-  uint32_t last_step = 0;  // Inclusive.
-};
-
-// The whole program's activations in program order.
-struct Timeline {
-  std::vector<TimelineStep> steps;
-  std::vector<TimelineTensor> tensors;
-};
-
 struct GraphResult {
   std::string path;
   std::string program;  // Its name in an archive of several; otherwise empty.
@@ -162,7 +139,6 @@ struct GraphResult {
   RunResult run;
   std::vector<std::string> unmodelled_ops;
   std::vector<OperatorCalls> cpu_fallbacks;  // Operators that the backend has no kernel for.
-  std::optional<Timeline> timeline;          // Only where a rendering asked for it.
   Findings findings;
 
   // From analyses that still word their own findings.

@@ -60,7 +60,8 @@ struct RunResult {
   DeviceNeed device;
   HostNeed host;
   Bytes disk_bytes;
-  Stretch worst;                               // Of the device.
+  bool runs_subgraphs = false;  // False for a recipe that needs no data, and for the whole model at once.
+  Stretch worst;                // Of the device.
   std::optional<Bytes> reserved_without_mask;  // Only where unpadded batches would turn a failure into a pass.
   std::vector<Stretch> timeline;               // Only where a rendering asked for it.
 };

@@ -90,7 +90,9 @@ struct Settings {
   WeightHome weights = WeightHome::kHost;
   int64_t samples = 512;
   std::vector<std::string> ignore = {"lm_head"};
+  // These two also set the field in a recipe's modifiers.
   bool offload_hessians = false;
+  bool offload_awq_cache = false;
 
   bool timeline = false;  // Also keep the figures of every step, which are bulky.
 

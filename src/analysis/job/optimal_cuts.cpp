@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fxfit/core/error.h"
+#include "analysis/job/monotone_search.h"
 #include "fxfit/core/limits.h"
 
 namespace fxfit {
@@ -20,14 +20,14 @@ struct Way {
   }
 };
 
+// A shortest path over the places at which a job can be cut.
 class CutSearch {
  public:
-  CutSearch(CostModel& costs, const Pipeline& pipeline, const Settings& settings)
-      : costs_(costs), pipeline_(pipeline), settings_(settings), boundaries_{0} {
-    for (const TargetCall& call : pipeline.order.targets) {
+  explicit CutSearch(const Job& job) : job_(job), boundaries_{0} {
+    for (const TargetCall& call : job.order().targets) {
       if (call.position > 0) boundaries_.push_back(call.position);
     }
-    boundaries_.push_back(pipeline.order.all().end);
+    boundaries_.push_back(job.order().all().end);
   }
 
   // The positions of each subgraph; none if no cuts fit.
@@ -41,8 +41,8 @@ class CutSearch {
       if (!ways[from].exists() || ways[from].subgraphs >= ways[last].subgraphs) continue;
       reach = farthest(from, reach);
       for (size_t to = from + 1; to <= reach; ++to) {
-        const Way way{ways[from].subgraphs + 1, ways[from].crossing + pipeline_.crossing[boundaries_[to]], from};
-        if (way.beats(ways[to]) && fits_host(from, to)) ways[to] = way;
+        const Way way{ways[from].subgraphs + 1, ways[from].crossing + job_.crossing()[boundaries_[to]], from};
+        if (way.beats(ways[to]) && (!job_.settings().host_memory_bytes || job_.passes(run(from, to)))) ways[to] = way;
       }
     }
     std::vector<Range> subgraphs;
@@ -55,61 +55,51 @@ class CutSearch {
  private:
   [[nodiscard]] Range between(size_t from, size_t to) const { return {boundaries_[from], boundaries_[to]}; }
 
+  // What comes before a subgraph leaves its outputs on the device, so one target of that is run too.
+  [[nodiscard]] RunResult run(size_t from, size_t to) const {
+    std::vector<Range> subgraphs{between(from, to)};
+    if (from > 0 && job_.settings().calibrates()) subgraphs.insert(subgraphs.begin(), between(from - 1, from));
+    return job_.run_in_subgraphs(subgraphs, Detail::kVerdict).run;
+  }
+
   // The device's need only grows as a subgraph's end moves on, and the last start's reach is a close guess.
-  size_t farthest(size_t from, size_t guess) {
-    Settings device_only = settings_;
-    device_only.host_memory_bytes.reset();
-    const auto fits = [&](size_t to) { return to == from || costs_.fits(pipeline_, between(from, to), device_only); };
-    size_t fitting = from;
-    size_t failing = boundaries_.size();
-    size_t probe = std::max(guess, from);
-    for (size_t step = 1; fitting + 1 < failing; step *= 2) {
-      const bool went_up = fits(probe);
-      (went_up ? fitting : failing) = probe;
-      const size_t stride = std::min(step, std::max<size_t>((failing - fitting) / 2, 1));
-      probe = went_up ? fitting + stride : failing - stride;
-      step = stride;
-    }
-    return fitting;
+  [[nodiscard]] size_t farthest(size_t from, size_t guess) const {
+    const auto fits = [&](int64_t to) {
+      return !job_.settings().device || run(from, static_cast<size_t>(to)).device.fits == true;
+    };
+    return static_cast<size_t>(
+        last_passing(static_cast<int64_t>(from), std::ssize(boundaries_) - 1, static_cast<int64_t>(guess), fits));
   }
 
-  bool fits_host(size_t from, size_t to) {
-    if (!settings_.host_memory_bytes) return true;
-    const bool may_offload = settings_.offload_hessians || settings_.calibration == Calibration::kAwq;
-    if (may_offload) return costs_.fits(pipeline_, between(from, to), settings_);
-    const Bytes host = costs_.memory().weights().resident + costs_.host_cache(pipeline_, between(from, to), settings_);
-    return host.fits(*settings_.host_memory_bytes) == true;
-  }
-
-  CostModel& costs_;
-  const Pipeline& pipeline_;
-  const Settings& settings_;
+  const Job& job_;
   std::vector<uint32_t> boundaries_;
 };
 
 }  // namespace
 
-OptimalCuts find_optimal_cuts(const Graph& graph, CostModel& costs, const Pipeline& pipeline, const EvenCuts& even,
-                              const Settings& settings) {
-  const std::vector<TargetCall>& targets = pipeline.order.targets;
+OptimalCuts find_optimal_cuts(const Job& job) {
+  const Graph& graph = job.model().graph();
+  const std::vector<TargetCall>& targets = job.order().targets;
   if (targets.size() > limits::kOptimalCutTargets) {
-    fail("--cuts optimal: {} target calls are past the limit of {}", targets.size(), limits::kOptimalCutTargets);
+    throw Refusal(TooManyTargetsToCut{std::ssize(targets), limits::kOptimalCutTargets});
   }
+  const EvenCuts even = job.cuts();
   OptimalCuts cuts{.even_subgraphs = static_cast<int64_t>(even.size())};
-  for (size_t index = 1; index < even.size(); ++index)
-    cuts.even_crossing_bytes += pipeline.crossing[even[index].positions.begin];
+  for (size_t index = 1; index < even.size(); ++index) {
+    cuts.even_crossing_bytes += job.crossing()[even[index].positions.begin];
+  }
 
+  const std::vector<Range> subgraphs = CutSearch(job).search();
+  const std::vector<SubgraphNeed> needs = job.run_in_subgraphs(subgraphs, Detail::kVerdict).subgraphs;
   auto target = targets.begin();
-  for (Range positions : CutSearch(costs, pipeline, settings).search()) {
-    SubgraphResult measured;
-    costs.measure(pipeline, positions, settings, measured);
-    OptimalSubgraph subgraph{.device_bytes = measured.device.total()};
-    for (; target != targets.end() && target->position < positions.end; ++target) {
+  for (size_t index = 0; index < subgraphs.size(); ++index) {
+    OptimalSubgraph subgraph{.device_bytes = needs[index].device.total()};
+    for (; target != targets.end() && target->position < subgraphs[index].end; ++target) {
       subgraph.last_target = graph.modules[target->module].path;
       if (subgraph.target_count++ == 0) subgraph.first_target = subgraph.last_target;
     }
     cuts.subgraphs.push_back(subgraph);
-    cuts.crossing_bytes += pipeline.crossing[positions.end];
+    cuts.crossing_bytes += job.crossing()[subgraphs[index].end];
   }
   return cuts;
 }

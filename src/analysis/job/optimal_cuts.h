@@ -1,13 +1,11 @@
 #pragma once
 
-#include "analysis/job/cost_model.h"
-#include "analysis/partition/partition.h"
+#include "analysis/job/job.h"
 
 namespace fxfit {
 
 // Of all cuts before target calls at which every subgraph fits, the fewest, and among those the ones with the fewest
-// bytes across them. Throws Error past the limit of targets.
-OptimalCuts find_optimal_cuts(const Graph& graph, CostModel& costs, const Pipeline& pipeline, const EvenCuts& even,
-                              const Settings& settings);
+// bytes across them. Throws Refusal past the limit of targets.
+OptimalCuts find_optimal_cuts(const Job& job);
 
 }  // namespace fxfit

@@ -1,76 +1,91 @@
 #include "analysis/memory/liveness.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/modules/weight_reads.h"
 
 namespace fxfit {
-namespace {
-
-// The first step of a storage that a nested body is only lent.
-constexpr uint32_t kLent = UINT32_MAX;
-
-}  // namespace
 
 LivenessTracer::LivenessTracer(const Graph& graph, const Storages& storages)
     : graph_(graph), storages_(storages), range_of_(storages.all.size()), slot_of_(graph.weights.size()) {}
 
-const Liveness& LivenessTracer::trace(const Body& body, std::span<const NodeId> nodes,
-                                      absl::FunctionRef<bool(ValueId)> needed_later) {
-  result_.ranges.clear();
+Liveness LivenessTracer::trace(const RunOrder& order, Range positions, View view) {
+  return trace({graph_.main, &order, positions, view}, positions.of(order.nodes));
+}
+
+Liveness LivenessTracer::trace(const Body& body, std::span<const NodeId> nodes) { return trace(Stretch{body}, nodes); }
+
+Liveness LivenessTracer::trace(const Stretch& stretch, std::span<const NodeId> nodes) {
+  const Body& body = stretch.body;
+  result_ = {nodes};
   result_.ranges.reserve(nodes.size());
-  result_.weights.clear();
-  tuples_read_until_.clear();
-  const auto end = static_cast<uint32_t>(nodes.size() - 1);
-  const uint32_t input_start = &body == &graph_.main ? 0 : kLent;
+  tuple_reads_.clear();
   for (uint32_t step = 0; step < nodes.size(); ++step) {
     const Node& node = body.nodes[nodes[step]];
     if (node.kind == NodeKind::kOpaqueModule) {
-      for_each_weight_read(graph_, body, node, [&](WeightId weight) { add_weight(graph_.owner_of(weight)); });
+      for_each_weight_read(graph_, body, node, [&](WeightId weight) { use_weight(graph_.owner_of(weight)); });
     }
-    for_each_value(body.arguments_of(node), [&](ValueId value) {
-      const uint32_t until = node.kind == NodeKind::kOutput ? end : step;
-      if (graph_.values[value].kind == ValueKind::kTuple && !note_tuple_read(value, until)) return;
-      storages_.for_each_held_by(
-          graph_, body, value, [&](StorageId storage) { hold(storage, input_start, is_held(storage) ? until : end); });
+    for_each_value(body.arguments_of(node),
+                   [&](ValueId value) { read(stretch, value, step, node.kind == NodeKind::kOutput); });
+    for (ValueId value : body.results_of(node)) write(stretch, value, step, node.kind == NodeKind::kPlaceholder);
+  }
+  for (auto& [tuple, reads] : tuple_reads_) {
+    storages_.for_each_held_by(graph_, body, tuple, [&, &range = reads](StorageId storage) {
+      range.storage = storage;
+      use(range);
     });
-    const bool is_input = node.kind == NodeKind::kPlaceholder;
-    for (ValueId value : body.results_of(node)) {
-      storages_.for_each_held_by(graph_, body, value, [&](StorageId storage) {
-        hold(storage, is_input ? input_start : step, is_input || needed_later(value) ? end : step);
-      });
-    }
   }
-  for (const auto& tuple : tuples_read_until_) {
-    storages_.for_each_held_by(graph_, body, tuple.first, [&](StorageId storage) { hold(storage, 0, tuple.second); });
+  return std::move(result_);
+}
+
+void LivenessTracer::read(const Stretch& stretch, ValueId value, uint32_t step, bool is_returned) {
+  LiveRange range{.last = last_step(stretch, value, step), .is_input = true, .is_output = is_returned};
+  if (graph_.values[value].kind == ValueKind::kTuple) {
+    const auto [entry, is_first] = tuple_reads_.try_emplace(value, range);
+    entry->second.last = range.last;
+    entry->second.is_output |= is_returned;
+    if (!is_first) return;
   }
-  std::erase_if(result_.ranges, [](const LiveRange& range) { return range.first == kLent; });
-  return result_;
+  storages_.for_each_held_by(graph_, stretch.body, value, [&](StorageId storage) {
+    range.storage = storage;
+    use(range);
+  });
 }
 
-// True for its first read. Each element of a long tuple has a getitem, so later reads must not visit them all.
-bool LivenessTracer::note_tuple_read(ValueId tuple, uint32_t until) {
-  const auto [entry, is_first] = tuples_read_until_.try_emplace(tuple, until);
-  entry->second = std::max(entry->second, until);
-  return is_first;
+void LivenessTracer::write(const Stretch& stretch, ValueId value, uint32_t step, bool is_placeholder) {
+  const bool is_read_later = stretch.order != nullptr && stretch.order->read_until[value] > stretch.positions.end;
+  const uint32_t last = last_step(stretch, value, step);
+  storages_.for_each_held_by(graph_, stretch.body, value, [&](StorageId storage) {
+    use({storage, is_placeholder ? 0 : step, last, is_placeholder, is_read_later});
+  });
 }
 
-bool LivenessTracer::is_held(StorageId storage) const {
-  return range_of_[storage] < result_.ranges.size() && result_.ranges[range_of_[storage]].storage == storage;
+// Of a use at this step, with what Python adds to it.
+uint32_t LivenessTracer::last_step(const Stretch& stretch, ValueId value, uint32_t step) const {
+  const NodeId until = graph_.values[value].held_until;
+  if (stretch.view == View::kGraph || !until || until <= result_.nodes[step]) return step;
+  const RunOrder& order = *stretch.order;
+  const auto [begin, end] = stretch.positions;
+  const uint32_t last = std::min(order.python_end[begin + step], end) - 1;
+  return (until < order.nodes[last] ? order.position_of[until] : last) - begin;
 }
 
-void LivenessTracer::hold(StorageId storage, uint32_t first_if_new, uint32_t last) {
-  if (const WeightId weight = storages_.all[storage].weight) return add_weight(weight);
-  if (is_held(storage)) {
-    LiveRange& range = result_.ranges[range_of_[storage]];
-    range.last = std::max(range.last, last);
-    return;
+// The first use of a storage says where it comes from, and later ones can only keep it longer.
+void LivenessTracer::use(LiveRange use) {
+  if (const WeightId weight = storages_.all[use.storage].weight) return use_weight(weight);
+  uint32_t& index = range_of_[use.storage];
+  if (index < result_.ranges.size() && result_.ranges[index].storage == use.storage) {
+    LiveRange& range = result_.ranges[index];
+    range.last = std::max(range.last, use.last);
+    range.is_output |= use.is_output;
+  } else {
+    index = static_cast<uint32_t>(result_.ranges.size());
+    result_.ranges.push_back(use);
   }
-  range_of_[storage] = static_cast<uint32_t>(result_.ranges.size());
-  result_.ranges.push_back({storage, first_if_new, last});
 }
 
-void LivenessTracer::add_weight(WeightId owner) {
+void LivenessTracer::use_weight(WeightId owner) {
   if (slot_of_[owner] < result_.weights.size() && result_.weights[slot_of_[owner]] == owner) return;
   slot_of_[owner] = static_cast<uint32_t>(result_.weights.size());
   result_.weights.push_back(owner);

@@ -1,42 +1,59 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/functional/function_ref.h>
 
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "analysis/partition/run_order.h"
 #include "analysis/storages/storages.h"
 
 namespace fxfit {
 
-// The steps, both included, during which a storage is held.
+// The graph alone frees a tensor after its last use. Python may keep it longer.
+enum class View : uint8_t { kGraph, kPython };
+
+// A storage that is no weight, and the steps during which it is held, both included.
 struct LiveRange {
   StorageId storage;
-  uint32_t first;
-  uint32_t last;
+  uint32_t first = 0;
+  uint32_t last = 0;
+  bool is_input = false;   // It is there before the first step, and whoever runs the nodes holds it.
+  bool is_output = false;  // It is needed after the last step.
 };
 
+// What nodes that run in turn hold, and when.
 struct Liveness {
-  std::vector<LiveRange> ranges;  // Of the storages that are not weights.
+  std::span<const NodeId> nodes;
+  std::vector<LiveRange> ranges;  // In the order of their first use.
   std::vector<WeightId> weights;  // The distinct owners that are read, directly or through a view.
 };
 
-// Finds live ranges for one sequence of nodes after another, each in time linear in its own length.
+// Traces one stretch of nodes after another, each in time linear in its own length.
 class LivenessTracer {
  public:
   LivenessTracer(const Graph& graph, const Storages& storages);
 
-  // A stretch of the main body holds its inputs throughout, and to its end the values that are `needed_later`.
-  // A nested body leaves its operands to the node that runs it. The result lasts until the next call.
-  const Liveness& trace(const Body& body, std::span<const NodeId> nodes, absl::FunctionRef<bool(ValueId)> needed_later);
+  Liveness trace(const RunOrder& order, Range positions, View view);
+  // `nodes` are all of a nested body's, whose operands and weights are left to the node that runs it.
+  Liveness trace(const Body& body, std::span<const NodeId> nodes);
 
  private:
-  void add_weight(WeightId owner);
-  void hold(StorageId storage, uint32_t first_if_new, uint32_t last);
-  bool note_tuple_read(ValueId tuple, uint32_t until);
-  [[nodiscard]] bool is_held(StorageId storage) const;
+  // A stretch of the main body. A nested body has no order.
+  struct Stretch {
+    const Body& body;
+    const RunOrder* order = nullptr;
+    Range positions = {};
+    View view = View::kGraph;
+  };
+
+  Liveness trace(const Stretch& stretch, std::span<const NodeId> nodes);
+  void read(const Stretch& stretch, ValueId value, uint32_t step, bool is_returned);
+  void write(const Stretch& stretch, ValueId value, uint32_t step, bool is_placeholder);
+  [[nodiscard]] uint32_t last_step(const Stretch& stretch, ValueId value, uint32_t step) const;
+  void use(LiveRange use);
+  void use_weight(WeightId owner);
 
   const Graph& graph_;
   const Storages& storages_;
@@ -44,7 +61,8 @@ class LivenessTracer {
   // Positions in the result. They need no clearing: a stale one is told by what the result holds there.
   IdVector<StorageId, uint32_t> range_of_;
   IdVector<WeightId, uint32_t> slot_of_;
-  absl::flat_hash_map<ValueId, uint32_t> tuples_read_until_;
+  // Each element of a tuple has a getitem, so its elements are visited once, at the end, and not at each read.
+  absl::flat_hash_map<ValueId, LiveRange> tuple_reads_;
 };
 
 }  // namespace fxfit

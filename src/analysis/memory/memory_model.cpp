@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "analysis/events/peak.h"
+#include "analysis/memory/masks.h"
 #include "analysis/modules/weight_reads.h"
 #include "analysis/storages/nested_calls.h"
-#include "analysis/workspace/workspace.h"
 
 namespace fxfit {
 namespace {
@@ -16,77 +17,85 @@ bool holds_graphs(const Body& body, const Node& node) {
 
 }  // namespace
 
-MemoryModel::MemoryModel(const Graph& graph, const BoundSizes& sizes, AttentionKernel attention, NodeId disabled_node)
+WeightTotals total_weights(const Graph& graph, const BoundSizes& sizes) {
+  WeightTotals totals;
+  IdVector<WeightId, bool> is_read(graph.weights.size());
+  IdVector<WeightId, bool> is_counted(graph.weights.size());
+  for (const Node& node : graph.main.nodes) {
+    for_each_weight_read(graph, graph.main, node, [&](WeightId weight) { is_read[weight] = true; });
+  }
+  for (WeightId id : graph.weights.ids()) {
+    const Bytes bytes = sizes.storage_bytes(graph.weights[id].type);
+    if (!graph.weights[id].tied_to) totals.resident += bytes;
+    if (!is_read[id]) {
+      totals.unread += bytes;
+    } else if (!is_counted[graph.owner_of(id)]) {
+      is_counted[graph.owner_of(id)] = true;
+      totals.read += bytes;
+    }
+  }
+  return totals;
+}
+
+MemoryModel::MemoryModel(const Graph& graph, const BoundSizes& sizes,
+                         const IdVector<OperatorId, OperatorTraits>& traits, const KernelChoice& kernels,
+                         CallSpan disabled)
     : graph_(graph),
       sizes_(sizes),
-      traits_(operator_traits(graph)),
-      storages_(assign_storages(graph, sizes, traits_)),
-      tracer_(graph, storages_) {
+      traits_(traits),
+      kernels_(kernels),
+      rules_(traits, kernels),
+      storages_(assign_storages(graph, sizes, traits, kernels.form)),
+      tracer_(graph, storages_),
+      is_unmodelled_(graph.operators.size()) {
+  auto& [graph_bytes, python_bytes] = bytes_;
+  graph_bytes.reserve(storages_.all.size());
+  for (const Storage& storage : storages_.all) graph_bytes.add(storage.bytes);
+  for (const Body& body : graph.nested) body_peaks_.add(measure_nested(body));
+  needs_ = find_needs(graph.main);
+  if (disabled.first) disable(disabled);
+  python_bytes = graph_bytes;
+  for (NodeId idle : size_masks(graph, sizes, traits, storages_, kernels.form, python_bytes)) needs_.set(idle, {});
+}
+
+MemoryModel::BodyPeak MemoryModel::measure_nested(const Body& body) {
   std::vector<NodeId> nodes;
-  for (const Body& body : graph.nested) {
-    nodes.clear();
-    for (NodeId id : body.nodes.ids()) nodes.push_back(id);
-    const NodeNeeds needs = find_needs(body, attention);
-    fill_profile(tracer_.trace(body, nodes, [](ValueId) { return false; }), nodes, needs);
-    body_peaks_.add({profile_.peak_activations, excess(profile_.peak_with_workspace, profile_.peak_activations)});
-  }
-  needs_ = find_needs(graph.main, attention);
-  if (disabled_node) disable_from(disabled_node);
-  total_weights();
+  for (NodeId id : body.nodes.ids()) nodes.push_back(id);
+  const NodeNeeds needs = find_needs(body);
+  const Script script{tracer_.trace(body, nodes), &needs, &bytes(View::kGraph)};
+  PeakSink peak;
+  Events events({&peak});
+  Frame frame(script.ranges.size());
+  NodePlayer(events).play(script, frame);
+  return {peak.peak_without_workspace(Place::kDevice), peak.peak(Place::kDevice)};
 }
 
-const Profile& MemoryModel::profile(const RunOrder& order, Range positions) {
-  const std::span<const NodeId> nodes = positions.of(order.nodes);
-  const auto needed_later = [&](ValueId value) { return order.read_until[value] > positions.end; };
-  fill_profile(tracer_.trace(graph_.main, nodes, needed_later), nodes, needs_);
-  return profile_;
-}
-
-void MemoryModel::fill_profile(const Liveness& liveness, std::span<const NodeId> nodes, const NodeNeeds& needs) {
-  changes_.assign(nodes.size() + 1, {});
-  for (const LiveRange& range : liveness.ranges) {
-    changes_[range.first].add(storages_.all[range.storage].bytes);
-    changes_[range.last + 1].remove(storages_.all[range.storage].bytes);
-  }
-  profile_ = {.liveness = &liveness, .steps = std::move(profile_.steps)};
-  profile_.steps.resize(nodes.size());
-  for (WeightId weight : liveness.weights) profile_.weights += sizes_.storage_bytes(graph_.weights[weight].type);
-
-  RunningBytes live;
-  for (uint32_t step = 0; step < nodes.size(); ++step) {
-    live += changes_[step];
-    const StepBytes& own = needs[nodes[step]];
-    const StepBytes& bytes = profile_.steps[step] = {live.total() + own.live, own.workspace};
-    const Bytes with_workspace = bytes.live + bytes.workspace;
-    if (with_workspace.at_least() > profile_.peak_with_workspace.at_least()) profile_.peak_step = step;
-    profile_.peak_activations = larger(profile_.peak_activations, bytes.live);
-    profile_.peak_with_workspace = larger(profile_.peak_with_workspace, with_workspace);
-  }
-}
-
-MemoryModel::NodeNeeds MemoryModel::find_needs(const Body& body, AttentionKernel attention) const {
+NodeNeeds MemoryModel::find_needs(const Body& body) {
   NodeNeeds needs(body.nodes.size());
   for (NodeId id : body.nodes.ids()) {
     const Node& node = body.nodes[id];
+    NodeNeed need;
     if (hides_activations(graph_, node)) {
-      needs[id].live = Bytes::unknown();
+      need.nested = Bytes::unknown();
     } else if (holds_graphs(body, node)) {
-      needs[id] = nested_needs(body, node);
+      need = nested_need(body, node);
     } else if (node.kind == NodeKind::kOperator) {
-      needs[id].workspace = workspace_bytes({graph_, sizes_, body, node, traits_[node.op]}, attention);
+      need.workspace = rules_.of({graph_, sizes_, body, node, traits_[node.op]});
     }
+    if (!need.workspace.is_modelled) is_unmodelled_[node.op] = true;
+    needs.set(id, std::move(need));
   }
   return needs;
 }
 
-StepBytes MemoryModel::nested_needs(const Body& body, const Node& node) const {
+NodeNeed MemoryModel::nested_need(const Body& body, const Node& node) const {
   Bytes peak;
   Bytes peak_with_workspace;
   for (const Argument& argument : body.arguments_of(node)) {
     if (argument.kind != ArgumentKind::kBody) continue;
-    const StepBytes& inner = body_peaks_[argument.body()];
-    peak = larger(peak, inner.live);
-    peak_with_workspace = larger(peak_with_workspace, inner.live + inner.workspace);
+    const BodyPeak& inner = body_peaks_[argument.body()];
+    peak = larger(peak, inner.activations);
+    peak_with_workspace = larger(peak_with_workspace, inner.with_workspace);
   }
   const Bytes results = created_bytes(body, node);
   const OperatorCall call{graph_, sizes_, body, node, traits_[node.op]};
@@ -100,8 +109,9 @@ StepBytes MemoryModel::nested_needs(const Body& body, const Node& node) const {
       default: return inner;
     }
   };
-  const Bytes live = beyond_results(peak);
-  return {live, excess(beyond_results(peak_with_workspace), live) + autocast_cache(call)};
+  NodeNeed need{.nested = beyond_results(peak)};
+  need.workspace.allocate(excess(beyond_results(peak_with_workspace), need.nested) + autocast_cache(call));
+  return need;
 }
 
 Bytes MemoryModel::created_bytes(const Body& body, const Node& node) const {
@@ -120,37 +130,20 @@ Bytes MemoryModel::created_bytes(const Body& body, const Node& node) const {
   return bytes;
 }
 
-void MemoryModel::disable_from(NodeId first) {
+void MemoryModel::disable(CallSpan nodes) {
   const Body& body = graph_.main;
   IdVector<ValueId, bool> disabled(graph_.values.size());
-  for (size_t index = first.index; index < body.nodes.size(); ++index) {
+  for (size_t index = nodes.first.index; index < body.nodes.size(); ++index) {
     const Node& node = body.nodes[NodeId(index)];
-    bool is_disabled = index == first.index;
+    bool is_disabled = index <= nodes.last.index;
     for_each_value(body.arguments_of(node), [&](ValueId value) { is_disabled = is_disabled || disabled[value]; });
     if (!is_disabled) continue;
-    needs_[NodeId(index)] = {};
+    needs_.set(NodeId(index), {});
     for (ValueId result : body.results_of(node)) {
       const StorageId storage = storages_.of_value[result];
-      disabled[result] = bool(storage);
-      if (storage && storages_.all[storage].creator == result) storages_.all[storage].bytes = {};
-    }
-  }
-}
-
-void MemoryModel::total_weights() {
-  IdVector<WeightId, bool> is_read(graph_.weights.size());
-  IdVector<WeightId, bool> is_counted(graph_.weights.size());
-  for (const Node& node : graph_.main.nodes) {
-    for_each_weight_read(graph_, graph_.main, node, [&](WeightId weight) { is_read[weight] = true; });
-  }
-  for (WeightId id : graph_.weights.ids()) {
-    const Bytes bytes = sizes_.storage_bytes(graph_.weights[id].type);
-    if (!graph_.weights[id].tied_to) weights_.resident += bytes;
-    if (!is_read[id]) {
-      weights_.unread += bytes;
-    } else if (!is_counted[graph_.owner_of(id)]) {
-      is_counted[graph_.owner_of(id)] = true;
-      weights_.read += bytes;
+      if (!storage || graph_.values[storages_.all[storage].creator].producer < nodes.first) continue;
+      disabled[result] = true;
+      bytes_.front()[storage] = {};
     }
   }
 }
@@ -170,8 +163,8 @@ std::vector<Bytes> MemoryModel::crossing_bytes(const RunOrder& order) const {
   std::vector<RunningBytes> changes(order.nodes.size() + 2);
   for (StorageId id : storages_.all.ids()) {
     if (storages_.all[id].weight || crosses[id].empty()) continue;
-    changes[crosses[id].begin].add(storages_.all[id].bytes);
-    changes[crosses[id].end].remove(storages_.all[id].bytes);
+    changes[crosses[id].begin].add(bytes(View::kPython)[id]);
+    changes[crosses[id].end].remove(bytes(View::kPython)[id]);
   }
   std::vector<Bytes> crossing(order.nodes.size() + 1);
   RunningBytes live;

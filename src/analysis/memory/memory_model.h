@@ -1,29 +1,13 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
+#include <array>
 #include <vector>
 
-#include "analysis/memory/liveness.h"
-#include "fxfit/analysis/run_order.h"
-#include "fxfit/analysis/settings.h"
+#include "analysis/memory/node_player.h"
+#include "analysis/modules/call_spans.h"
+#include "analysis/workspace/workspace.h"
 
 namespace fxfit {
-
-struct StepBytes {
-  Bytes live;  // With what a nested graph holds at its worst.
-  Bytes workspace;
-};
-
-// The memory of a stretch of nodes that run in turn.
-struct Profile {
-  const Liveness* liveness = nullptr;
-  std::vector<StepBytes> steps;
-  Bytes weights;
-  Bytes peak_activations;
-  Bytes peak_with_workspace;
-  uint32_t peak_step = 0;  // With workspace.
-};
 
 struct WeightTotals {
   Bytes read;
@@ -31,45 +15,56 @@ struct WeightTotals {
   Bytes resident;  // Read or not, with tied ones counted once.
 };
 
-// A graph's storages and each node's own needs at the bound sizes, from which any stretch's memory follows.
+WeightTotals total_weights(const Graph& graph, const BoundSizes& sizes);
+
+// A graph's storages and each node's own needs at the bound sizes, from which any stretch's script follows.
 class MemoryModel {
  public:
-  // What `disabled_node`, if there is one, computes is never allocated, nor is anything computed from that.
-  MemoryModel(const Graph& graph, const BoundSizes& sizes, AttentionKernel attention, NodeId disabled_node = {});
+  // What the `disabled` nodes compute is never allocated, nor is anything computed from that.
+  MemoryModel(const Graph& graph, const BoundSizes& sizes, const IdVector<OperatorId, OperatorTraits>& traits,
+              const KernelChoice& kernels, CallSpan disabled = {});
   MemoryModel(const MemoryModel&) = delete;
   MemoryModel& operator=(const MemoryModel&) = delete;
   ~MemoryModel() = default;
 
-  // The result lasts until the next call.
-  const Profile& profile(const RunOrder& order, Range positions);
+  Script script(const RunOrder& order, Range positions, View view) {
+    return {tracer_.trace(order, positions, view), &needs_, &bytes(view)};
+  }
 
   // For each position and the end, the activations that are live across a cut before it.
   [[nodiscard]] std::vector<Bytes> crossing_bytes(const RunOrder& order) const;
 
   [[nodiscard]] const Storages& storages() const { return storages_; }
-  [[nodiscard]] const WeightTotals& weights() const { return weights_; }
-  [[nodiscard]] const IdVector<OperatorId, OperatorTraits>& traits() const { return traits_; }
+  [[nodiscard]] const KernelChoice& kernels() const { return kernels_; }
+  [[nodiscard]] const IdVector<StorageId, Bytes>& bytes(View view) const { return bytes_[static_cast<size_t>(view)]; }
+  // Null for a node of the main body that takes nothing beyond its results.
+  [[nodiscard]] const NodeNeed* need_of(NodeId node) const { return needs_.find(node); }
+  // Whether some call of it may allocate more than is counted.
+  [[nodiscard]] bool is_unmodelled(OperatorId op) const { return is_unmodelled_[op]; }
 
  private:
-  using NodeNeeds = IdVector<NodeId, StepBytes>;  // Beyond the node's inputs and results.
+  struct BodyPeak {
+    Bytes activations;
+    Bytes with_workspace;
+  };
 
-  [[nodiscard]] NodeNeeds find_needs(const Body& body, AttentionKernel attention) const;
-  [[nodiscard]] StepBytes nested_needs(const Body& body, const Node& node) const;
+  BodyPeak measure_nested(const Body& body);
+  NodeNeeds find_needs(const Body& body);
+  [[nodiscard]] NodeNeed nested_need(const Body& body, const Node& node) const;
   [[nodiscard]] Bytes created_bytes(const Body& body, const Node& node) const;
-  void fill_profile(const Liveness& liveness, std::span<const NodeId> nodes, const NodeNeeds& needs);
-  void disable_from(NodeId first);
-  void total_weights();
+  void disable(CallSpan nodes);
 
   const Graph& graph_;
   const BoundSizes& sizes_;
-  IdVector<OperatorId, OperatorTraits> traits_;
+  const IdVector<OperatorId, OperatorTraits>& traits_;
+  KernelChoice kernels_;
+  WorkspaceRules rules_;
   Storages storages_;
+  std::array<IdVector<StorageId, Bytes>, 2> bytes_;  // By View.
   LivenessTracer tracer_;
-  IdVector<BodyId, StepBytes> body_peaks_;  // The workspace is what the peak with it exceeds the peak without by.
+  IdVector<OperatorId, bool> is_unmodelled_;
+  IdVector<BodyId, BodyPeak> body_peaks_;
   NodeNeeds needs_;
-  WeightTotals weights_;
-  Profile profile_;
-  std::vector<RunningBytes> changes_;
 };
 
 }  // namespace fxfit

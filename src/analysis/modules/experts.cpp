@@ -1,9 +1,10 @@
 #include "analysis/modules/experts.h"
 
+#include <algorithm>
 #include <array>
 #include <initializer_list>
 
-#include "analysis/job/cost_model.h"
+#include "analysis/modules/call_spans.h"
 #include "analysis/modules/fused_blocks.h"
 #include "analysis/modules/weight_reads.h"
 #include "fxfit/core/error.h"
@@ -13,6 +14,7 @@
 namespace fxfit {
 namespace {
 
+// Rewrites fused blocks as the nodes of `LinearExperts2D.forward`.
 class ExpertSplitter {
  public:
   explicit ExpertSplitter(Graph& graph)
@@ -24,21 +26,27 @@ class ExpertSplitter {
         linear_(builder_.operator_named("aten.linear.default", true)),
         activation_(builder_.operator_named("aten.silu.default", true)),
         multiply_(builder_.operator_named("aten.mul.Tensor", true)),
+        join_(builder_.operator_named("aten.cat.default", true)),
         zeros_(builder_.operator_named("aten.zeros_like.default", true)),
         accumulate_(builder_.operator_named("aten.add_.Tensor", true)) {}
 
   void split(const std::vector<FusedBlock>& blocks) {
     const IdVector<NodeId, Node> fused = std::exchange(body_.nodes, {});
-    uint32_t next = 0;
+    const size_t fused_values = graph_.values.size();
+    IdVector<NodeId, NodeId> moved;
     const auto keep_until = [&](size_t end) {
-      for (; next < end; ++next) body_.nodes.add(fused[NodeId(next)]);
+      while (moved.size() < end) moved.add(body_.nodes.add(fused[NodeId(moved.size())]));
     };
     for (const FusedBlock& block : blocks) {
       keep_until(block.nodes.begin);
-      add_block(block);
-      next = block.nodes.end;
+      const auto clamps = [&](const Node& node) { return graph_.name_of(node.op).starts_with("aten.clamp."); };
+      add_block(block, std::any_of(fused.begin() + block.nodes.begin, fused.begin() + block.nodes.end, clamps));
+      moved.resize(block.nodes.end, last_node());
     }
     keep_until(fused.size());
+    for (size_t index = 0; index < fused_values; ++index) {
+      if (NodeId& until = graph_.values[ValueId(index)].held_until) until = moved[until];
+    }
     for (ValueId result : body_.results) graph_.values[result].producer = {};
     link_body(graph_, body_);
     drop_fused_weights(blocks);
@@ -47,8 +55,13 @@ class ExpertSplitter {
  private:
   struct Types {
     TypeId wide;
+    TypeId joined;
+    TypeId gating;  // All that the activation leaves for the product with the up projection.
     TypeId narrow;
+    TypeId weighted;
+    TypeId one_hot;
     TypeId matrix;
+    TypeId down_matrix;
     std::vector<TypeId> other_slices;
   };
 
@@ -65,14 +78,36 @@ class ExpertSplitter {
     return sizes.empty() ? builder_.integer(1) : builder_.apply(ExprOp::kMul, sizes);
   }
 
-  Types types_of(const FusedBlock& block) {
+  [[nodiscard]] NodeId last_node() const { return NodeId(body_.nodes.size() - 1); }
+
+  Types types_of(const FusedBlock& block, bool clamps) {
+    // GPT-OSS keeps both clamped halves, the gated one and `up + 1`.
+    constexpr int64_t kClampedGateWidths = 4;
     const DType dtype = graph_.types[graph_.values[block.hidden].type].dtype;
     const ExprId tokens = token_count(block);
     const ExprId hidden_size = builder_.integer(block.hidden_size);
-    const ExprId width = builder_.integer(block.width);
-    Types types{.wide = builder_.tensor_type(dtype, std::array{tokens, width}),
-                .narrow = builder_.tensor_type(dtype, std::array{tokens, hidden_size}),
-                .matrix = builder_.tensor_type(block.weight_dtype, std::array{width, hidden_size})};
+    const auto per_token = [&](DType of, int64_t width) {
+      return builder_.tensor_type(of, std::array{tokens, builder_.integer(width)});
+    };
+    Types types{
+        .wide = per_token(dtype, block.width),
+        .joined = per_token(dtype, checked_mul(block.width, 2)),
+        .gating = per_token(dtype, checked_mul(block.width, clamps && block.has_gate ? kClampedGateWidths : 1)),
+        .narrow = per_token(dtype, block.hidden_size),
+        .weighted = per_token(dtype, block.hidden_size),
+        .matrix = builder_.tensor_type(block.weight_dtype, std::array{builder_.integer(block.width), hidden_size})};
+    types.down_matrix =
+        builder_.tensor_type(block.weight_dtype, std::array{hidden_size, builder_.integer(block.width)});
+    for (ValueId routing : block.routing) {
+      const TypeId type = graph_.values[routing].type;
+      if (!type) continue;
+      const DType routing_dtype = graph_.types[type].dtype;
+      if (routing_dtype.name() == "float32") types.weighted = per_token(routing_dtype, block.hidden_size);
+      if (routing_dtype.name() != "int64") continue;
+      std::vector<ExprId> sizes(graph_.sizes_of(type).begin(), graph_.sizes_of(type).end());
+      sizes.push_back(builder_.integer(block.experts));
+      types.one_hot = builder_.tensor_type(routing_dtype, sizes);
+    }
     for (ValueId weight : block.other_slices) {
       const TypeId type = graph_.values[weight].type;
       const std::vector<ExprId> sizes(graph_.sizes_of(type).begin() + 1, graph_.sizes_of(type).end());
@@ -81,9 +116,9 @@ class ExpertSplitter {
     return types;
   }
 
-  void add_block(const FusedBlock& block) {
+  void add_block(const FusedBlock& block, bool clamps) {
     const std::string path(block.call ? graph_.path_of(block.call) : "experts");
-    const Types types = types_of(block);
+    const Types types = types_of(block, clamps);
     const ValueId output = block.results.back();
     const TypeId output_type = graph_.values[output].type;
 
@@ -92,37 +127,63 @@ class ExpertSplitter {
     add_node(zeros_, block.call, {block.hidden}, results);
     ValueId sum = results.front();
     std::vector<ValueId> kept = block.routing;
+    if (types.one_hot) kept.push_back(compute(path + ".mask", zeros_, block.call, {block.hidden}, types.one_hot));
+    const std::vector<ValueId> routing = kept;
+    ValueId selected;
+    ValueId weighted;
+    // A name keeps its tensor until the next expert's is made.
+    const auto rebind = [&](ValueId& name, ValueId value) {
+      if (name) graph_.values[name].held_until = last_node();
+      name = value;
+    };
     for (int64_t expert = 0; expert < block.experts; ++expert) {
       const std::string name = fmt::format("{}.{}", path, expert);
-      const ValueId contribution = add_expert(block, types, name);
+      ValueId contribution = add_expert(block, types, name);
+      if (block.is_given_copies) {
+        kept.push_back(contribution);  // A view of each is kept, to be joined at the end.
+      } else {
+        // At worst, every token is routed to this expert.
+        rebind(selected, compute(name + ".selected", multiply_, block.call, {contribution}, types.narrow));
+        rebind(weighted, compute(name + ".weighted", multiply_, block.call, {selected}, types.weighted));
+        contribution = weighted;
+      }
       const bool is_last = expert + 1 == block.experts;
       const ValueId next = is_last ? output : add_value(graph_.strings.add(name + ".sum"), output_type);
-      add_node(accumulate_, block.call, {sum, contribution}, {&next, 1}, is_last ? kept : block.routing);
-      if (block.is_given_copies) kept.push_back(contribution);  // A view of each is kept, to be joined at the end.
+      add_node(accumulate_, block.call, {sum, contribution}, {&next, 1}, is_last ? kept : routing);
       sum = next;
     }
   }
 
+  // `ExpertMLP.forward`.
   ValueId add_expert(const FusedBlock& block, const Types& types, const std::string& name) {
     const CallId expert = add_call(graph_.strings.add(name), expert_classes_, block.call);
-    const auto project = [&](const char* projection, ValueId input, TypeId type, std::span<const TypeId> extras = {}) {
-      const StringId path = graph_.strings.add(name + projection);
+    const auto project = [&](const char* projection, ValueId input, bool is_down = false) {
+      const std::string path = name + projection;
+      const ValueId weight =
+          add_weight(graph_.strings.add(path + ".weight"), is_down ? types.down_matrix : types.matrix);
       std::vector<ValueId> slices;
-      for (TypeId extra : extras) slices.push_back(add_weight(path, extra));
-      const ValueId result = add_value(path, type);
-      add_node(linear_, add_call(path, linear_classes_, expert), {input, add_weight(path, types.matrix)}, {&result, 1},
-               slices);
+      if (is_down) {
+        for (TypeId type : types.other_slices) slices.push_back(add_weight(graph_.strings.add(path + ".bias"), type));
+      }
+      const StringId module = graph_.strings.add(path);
+      const ValueId result = add_value(module, is_down ? types.narrow : types.wide);
+      add_node(linear_, add_call(module, linear_classes_, expert), {input, weight}, {&result, 1}, slices);
       return result;
     };
-    const auto compute = [&](const char* step, OperatorId op, std::initializer_list<ValueId> inputs) {
-      const ValueId result = add_value(graph_.strings.add(name + step), types.wide);
-      add_node(op, expert, inputs, {&result, 1});
-      return result;
-    };
-    ValueId inner =
-        compute(".act", activation_, {project(block.has_gate ? ".gate_proj" : ".up_proj", block.hidden, types.wide)});
-    if (block.has_gate) inner = compute(".mul", multiply_, {inner, project(".up_proj", block.hidden, types.wide)});
-    return project(".down_proj", inner, types.narrow, types.other_slices);
+    ValueId inner = project(block.has_gate ? ".gate_proj" : ".up_proj", block.hidden);
+    if (block.has_gate) {
+      inner = compute(name + ".cat", join_, expert, {inner, project(".up_proj", block.hidden)}, types.joined);
+    }
+    ValueId activated = compute(name + ".act", activation_, expert, {inner}, types.gating);
+    if (block.has_gate) activated = compute(name + ".mul", multiply_, expert, {activated, inner}, types.wide);
+    return project(".down_proj", activated, true);
+  }
+
+  ValueId compute(const std::string& name, OperatorId op, CallId call, std::initializer_list<ValueId> inputs,
+                  TypeId type) {
+    const ValueId result = add_value(graph_.strings.add(name), type);
+    add_node(op, call, inputs, {&result, 1});
+    return result;
   }
 
   CallId add_call(StringId path, Range classes, CallId parent) {
@@ -177,6 +238,7 @@ class ExpertSplitter {
   OperatorId linear_;
   OperatorId activation_;
   OperatorId multiply_;
+  OperatorId join_;
   OperatorId zeros_;
   OperatorId accumulate_;
 };

@@ -94,9 +94,17 @@ std::optional<std::string> default_target(const Graph& graph, const BoundSizes& 
   return best ? std::optional(std::string(std::get<2>(*best))) : std::nullopt;
 }
 
-Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<const std::string> patterns) {
+Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<const std::string> patterns,
+                       bool calibrates) {
   Targets targets{.patterns = {patterns.begin(), patterns.end()}, .modules = ModuleSet(graph.modules.size())};
-  if (patterns.empty()) {
+  const ModuleSet called = modules_called_at_top_level(graph);
+  const ModuleFinder finder(graph);
+  if (patterns.empty() && calibrates) {
+    std::ranges::copy_if(graph.no_split_classes, std::back_inserter(targets.patterns), [&](const std::string& name) {
+      return std::ranges::any_of(finder.find(name), [&](ModuleId id) -> bool { return called[id]; });
+    });
+  }
+  if (targets.patterns.empty()) {
     const std::optional<std::string> chosen = default_target(graph, sizes);
     if (!chosen) {
       targets.findings.emplace_back(NoDefaultTarget());
@@ -105,10 +113,8 @@ Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<co
     targets.patterns.push_back(*chosen);
   }
 
-  const ModuleSet called = modules_called_at_top_level(graph);
   ModuleSet called_anywhere(graph.modules.size());
   for (const ModuleCall& call : graph.calls) called_anywhere[call.module] = true;
-  const ModuleFinder finder(graph);
   std::vector<UncalledTarget> uncalled;
   for (const std::string& pattern : targets.patterns) {
     const std::vector<ModuleId> matched = finder.find(pattern);

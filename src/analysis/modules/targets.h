@@ -17,8 +17,10 @@ struct Targets {
   Findings findings;
 };
 
-// With no patterns, the default target. Throws Refusal if a pattern matches no module, or if none matches a call.
-Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<const std::string> patterns);
+// With no patterns, the default target, which for a calibration is the model's `_no_split_modules` where the graph
+// records them. Throws Refusal if a pattern matches no module, or if none matches a call.
+Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<const std::string> patterns,
+                       bool calibrates = false);
 
 // The outermost class that is called at least twice, whose instances are all numbered children, and whose calls read
 // over half of the weights.

@@ -20,6 +20,8 @@ struct KernelChoice {
   AttentionKernel attention = AttentionKernel::kFlash;
   AttentionForm form = AttentionForm::kAsTraced;
   int compute_capability = 0;  // Of a CUDA device: 80 for 8.0. 0 if it is not known.
+
+  friend bool operator==(const KernelChoice&, const KernelChoice&) = default;
 };
 
 inline KernelChoice kernel_choice(const Settings& settings, AttentionForm form = AttentionForm::kAsTraced) {

@@ -58,8 +58,6 @@ OperatorTraits traits_of(const Graph& graph, const Operator& op) {
   }
   traits.alias_rule = find_alias_rule(traits.family);
   traits.storage_rule = find_storage_rule(traits.family);
-  traits.is_modelled = traits.info || traits.alias_rule != nullptr || traits.control_flow != ControlFlow::kNone ||
-                       name.starts_with("onnx.");
   return traits;
 }
 

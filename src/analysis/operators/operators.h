@@ -35,7 +35,6 @@ struct OperatorTraits {
   ControlFlow control_flow = ControlFlow::kNone;
   AliasRule alias_rule = nullptr;      // Null where the schema tells.
   StorageRule storage_rule = nullptr;  // Null where the strides tell.
-  bool is_modelled = false;
 };
 
 IdVector<OperatorId, OperatorTraits> operator_traits(const Graph& graph);

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "analysis/partition/run_order.h"
 #include "fxfit/analysis/graph_result.h"
-#include "fxfit/analysis/run_order.h"
 
 namespace fxfit {
 

@@ -1,4 +1,4 @@
-#include "fxfit/analysis/run_order.h"
+#include "analysis/partition/run_order.h"
 
 #include <algorithm>
 
@@ -12,17 +12,19 @@ bool is_attribute(const Graph& graph, NodeId node) { return graph.main.nodes[nod
 void append_nodes(const Graph& graph, Range nodes, RunOrder& order) {
   for (uint32_t index = nodes.begin; index < nodes.end; ++index) {
     const NodeId id(index);
-    if (is_attribute(graph, id)) continue;
-    order.nodes.push_back(id);
+    if (!is_attribute(graph, id)) order.nodes.push_back(id);
+    order.position_of[id] = static_cast<uint32_t>(std::max<size_t>(order.nodes.size(), 1) - 1);
     for_each_value(graph.main.arguments_of(graph.main.nodes[id]),
                    [&](ValueId value) { order.read_until[value] = static_cast<uint32_t>(order.nodes.size()); });
   }
+  order.python_end.resize(order.nodes.size(), static_cast<uint32_t>(order.nodes.size()));
 }
 
 RunOrder empty_order(const Graph& graph) {
   RunOrder order;
   order.nodes.reserve(graph.main.nodes.size());
   order.read_until.resize(graph.values.size());
+  order.position_of.resize(graph.main.nodes.size());
   return order;
 }
 

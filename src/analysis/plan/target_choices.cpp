@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "analysis/calibration/methods/methods.h"
+#include "analysis/calibration/pipeline/oneshot.h"
+#include "analysis/modules/experts.h"
 #include "analysis/modules/linears.h"
 #include "analysis/modules/targets.h"
 #include "fxfit/core/text.h"
@@ -43,8 +46,9 @@ void list_modules(const Graph& graph, CallId call, std::vector<ModuleId>& module
 
 }  // namespace
 
-std::vector<Patterns> target_choices(const Graph& graph, const BoundSizes& sizes, Calibration method) {
-  const std::optional<std::string> layer_class = default_target(graph, sizes);
+std::vector<Patterns> target_choices(const Job& job) {
+  const Graph& graph = job.model().graph();
+  const std::optional<std::string> layer_class = default_target(graph, job.sizes());
   const auto is_layer = [&](ModuleId module) {
     return layer_class ? class_of(graph, module) == *layer_class : is_numbered_child(graph.path_of(module));
   };
@@ -56,28 +60,32 @@ std::vector<Patterns> target_choices(const Graph& graph, const BoundSizes& sizes
   if (layer_class) layers.push_back(*layer_class);
 
   const ModuleSet matches_linear = match_modules(graph, "Linear");
+  const ModuleSet is_linear = find_linears(graph);
   std::vector<ModuleId> path;
-  for (const Linear& linear : find_linears(graph, sizes)) {
-    list_modules(graph, graph.main.nodes[linear.node].call, path);
-    if (!path.empty() && path.back() == linear.module && linear.inputs) {
-      add_once(linears, matches_linear[linear.module] ? "Linear" : class_of(graph, linear.module));
-      path.pop_back();
-    }
+  for (const auto& [module, parent] : graph.calls) {
+    if (!is_linear[module]) continue;
+    add_once(linears, matches_linear[module] ? "Linear" : class_of(graph, module));
+    list_modules(graph, parent, path);
     const auto layer = std::find_if(path.begin(), path.end(), is_layer);
     if (layer == path.end()) continue;
     const std::string_view name = class_of(graph, *layer);
     add_once(layers, name.empty() ? siblings_pattern(graph.path_of(*layer)) : name);
     if (layer + 1 == path.end()) continue;
-    add_once(halves, class_of(graph, layer[1]));
+    // Linearizing replaces the class of the module that holds the experts.
+    const bool holds_experts = layer + 2 < path.end() && is_expert_module(graph, layer[2]);
+    add_once(halves, holds_experts ? kExpertClass : class_of(graph, layer[1]));
     if (is_attention_module(graph, layer[1])) add_once(attention, class_of(graph, layer[1]));
     if (is_expert_module(graph, path.back())) add_once(experts, class_of(graph, path.back()));
   }
   if (!experts.empty()) experts.insert(experts.begin(), attention.begin(), attention.end());
   // AWQ hooks the module that holds a group of Linears, so that module must stay in one piece.
-  if (method == Calibration::kAwq) experts = linears = {};
+  if (has_modifier(job.recipe(), "AWQModifier")) experts = linears = {};
+  // Tracing raises inside the experts' block, and before staging it crashes inside attention that has no mask.
+  if (!experts.empty() || release_for(job.recipe()) == Release::kBeforeStaging) linears = {};
+  // AutoRound takes each target for a decoder layer.
+  if (has_modifier(job.recipe(), "AutoRoundModifier")) halves = experts = linears = {};
 
   std::vector<Patterns> choices;
-  if (!layer_class) choices.emplace_back();
   for (Patterns* patterns : {&layers, &halves, &experts, &linears}) {
     if (!patterns->empty() && std::find(choices.begin(), choices.end(), *patterns) == choices.end())
       choices.push_back(*patterns);

@@ -248,13 +248,4 @@ void WorkspaceRules::apply(const Entry& entry, const KernelCall& call) const {
   if (entry.rule.allocate != nullptr) entry.rule.allocate(call);
 }
 
-Bytes workspace_bytes(const OperatorCall& call, AttentionKernel attention) {
-  Bytes results;
-  for (ValueId result : call.body.results_of(call.node)) {
-    if (const BoundTensor* tensor = call.tensor(result)) results += tensor->storage_bytes;
-  }
-  const WorkspaceRules rules({}, {.attention = attention});
-  return rules.of(rules.entry_for(call.traits), call).peak_beyond(results);
-}
-
 }  // namespace fxfit

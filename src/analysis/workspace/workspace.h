@@ -36,15 +36,11 @@ class WorkspaceRules {
 
   [[nodiscard]] Entry entry_for(const OperatorTraits& op) const;
   [[nodiscard]] Workspace of(const Entry& entry, const OperatorCall& call) const;
-  friend Bytes workspace_bytes(const OperatorCall& call, AttentionKernel attention);
   void apply(const Entry& entry, const KernelCall& call) const;
 
   KernelChoice kernels_;
   IdVector<OperatorId, Entry> entries_;
   bool has_autocast_ = false;
 };
-
-// The most that an operator allocates inside itself at one time, beyond its inputs and results.
-Bytes workspace_bytes(const OperatorCall& call, AttentionKernel attention);
 
 }  // namespace fxfit

@@ -17,7 +17,7 @@ GraphResult check_graph(Graph graph, const Options& options, Timings& timings) {
   timings.schemas += stopwatch.lap();
   check.partition();
   timings.partition += stopwatch.lap();
-  check.measure_memory(options.settings.timeline);
+  check.measure_memory();
   timings.memory += stopwatch.lap();
   return std::move(check).finish();
 }

@@ -23,7 +23,7 @@ Outcome run_plan(const Options& options, const Log& log) {
                               : find_plan(graphs.front(), options.settings, options.keeps);
   });
   result.checked.path = path;
-  for (const std::string& warning : result.warnings) log.warning(fmt::format("{}: {}", path, warning));
+  for (const std::string& warning : plan_warnings(result)) log.warning(fmt::format("{}: {}", path, warning));
   const Found found{.graphs = true, .models = !files.front().exported.empty()};
   for (const std::string& warning : idle_option_warnings(options, found)) log.warning(warning);
   write_to_stdout([&](Sink& sink) {

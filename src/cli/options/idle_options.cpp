@@ -34,7 +34,8 @@ std::vector<Need> needs_of(const Options& options, const Found& found) {
       {settings.calibrates(),
        "without --calibration or --recipe",
        {"samples", "ignore", "offload-hessians", "pipeline"}},
-      {settings.recipe == nullptr, "beside --recipe, whose modifiers have their own", {"ignore", "offload-hessians"}},
+      {settings.recipe == nullptr, "beside --recipe, whose modifiers have their own", {"ignore"}},
+      {settings.recipe != nullptr || settings.calibration == Calibration::kAwq, "without AWQ", {"offload-awq-cache"}},
       {settings.calibration != Calibration::kAwq, "on AWQ, which keeps no Hessians", {"offload-hessians"}},
   };
 }

@@ -142,6 +142,8 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      [](Text text, Options& o) { add_patterns(text, o.settings.ignore); }},
     {"offload-hessians", Arity::kFlag, "", "Calibration", kAnalyses, "Keep all Hessians but the current one on the host",
      [](Text text, Options& o) { o.settings.offload_hessians = text == "true"; }},
+    {"offload-awq-cache", Arity::kFlag, "", "Calibration", kAnalyses, "Keep AWQ's cached inputs on the host",
+     [](Text text, Options& o) { o.settings.offload_awq_cache = text == "true"; }},
     {"maximize", Arity::kOne, "batch|sequence|samples", "Calibration", any_of(Command::kPlan),
      "Find the largest value that fits, in place of a plan",
      [](Text text, Options& o) { o.maximize = parse_choice<Quantity>(text); }},

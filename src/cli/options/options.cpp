@@ -80,7 +80,10 @@ void fill_in_defaults(const GivenOptions& given, Options& options) {
   settings.timeline = settings.timeline || !options.html.empty();
   options.keeps = {.targets_per_subgraph = given.contains("targets-per-subgraph"),
                    .offloading = given.contains("offload-hessians"),
-                   .reserve = given.contains("reserve")};
+                   .reserve = given.contains("reserve"),
+                   .allocator = given.contains("allocator"),
+                   .weights = given.contains("weights"),
+                   .ranks = given.contains("ranks")};
   if (options.command == Command::kPlan && settings.device && !options.keeps.reserve) {
     settings.reserve_bytes = default_plan_reserve(settings.device->memory_bytes);
   }

@@ -10,6 +10,8 @@
 
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
+#include "fxfit/model/recipe.h"
+#include "fxfit/report/plan_report.h"
 #include "report/findings/shortfall.h"
 #include "report/findings/wording.h"
 
@@ -55,6 +57,37 @@ std::string python_list(const std::vector<std::string>& texts) {
   return fmt::format("[{}]", absl::StrJoin(texts, ", ", quote));
 }
 
+// SparseGPT matches `ignore` against a name with a trailing dot.
+std::vector<std::string> with_trailing_dots(std::vector<std::string> patterns) {
+  for (std::string& pattern : patterns) {
+    if (!pattern.starts_with("re:")) {
+      pattern = "re:" + absl::StrReplaceAll(pattern, {{".", "\\."}}) + "\\.?$";
+    } else if (pattern.ends_with('$')) {
+      pattern.insert(pattern.size() - 1, "\\.?");
+    }
+  }
+  return patterns;
+}
+
+// The short form's modifiers, or those fields of a recipe's that the plan sets.
+void add_modifiers(const Settings& settings, std::vector<std::string>& lines) {
+  const std::string ignore = ", ignore=" + python_list(settings.ignore);
+  const bool has_own_recipe = settings.recipe != nullptr;
+  if (settings.calibration == Calibration::kAwq || (has_own_recipe && settings.offload_awq_cache)) {
+    lines.push_back(
+        fmt::format("AWQModifier(...{})", settings.offload_awq_cache ? R"(, offload_device=torch.device("cpu"))" : ""));
+    if (!has_own_recipe) lines.push_back(fmt::format("QuantizationModifier(...{})", ignore));
+  }
+  if (settings.calibration == Calibration::kGptq || (has_own_recipe && settings.offload_hessians)) {
+    lines.push_back(fmt::format(
+        "GPTQModifier(...{}{}", has_own_recipe ? "" : ignore,
+        settings.offload_hessians ? ", offload_hessians=True)  # Needs llm-compressor 0.13 or earlier" : ")"));
+  }
+  if (settings.calibration == Calibration::kSparseGpt) {
+    lines.push_back(fmt::format("SparseGPTModifier(..., ignore={})", python_list(with_trailing_dots(settings.ignore))));
+  }
+}
+
 size_t worst_subgraph(const GraphResult& graph, Bytes (*figure)(const SubgraphResult&)) {
   const auto worst =
       std::max_element(graph.subgraphs.begin(), graph.subgraphs.end(),
@@ -87,15 +120,27 @@ std::vector<std::string> check_arguments(const Plan& plan, const std::string& pa
   if (settings.reserve_bytes > 0) add("reserve", size_argument(settings.reserve_bytes));
   if (settings.host_memory_bytes) add("host-memory", size_argument(*settings.host_memory_bytes));
   if (settings.residency != defaults.residency) add("residency", spelling(settings.residency));
-  if (settings.attention != defaults.attention) add("attention", spelling(settings.attention));
+  const Backend preset = settings.device ? settings.device->backend : defaults.backend;
+  if (settings.backend_is_given || settings.backend != preset) add("backend", spelling(settings.backend));
+  const bool is_accelerator = settings.backend == Backend::kCuda || settings.backend == Backend::kNpu;
+  if (settings.allocator != (is_accelerator ? Allocator::kCaching : Allocator::kNone))
+    add("allocator", spelling(settings.allocator));
+  if (settings.runtime_bytes != default_runtime_bytes(settings.backend))
+    add("runtime-memory", size_argument(settings.runtime_bytes));
+  if (settings.attention_is_given) add("attention", spelling(settings.attention));
+  if (settings.mask != defaults.mask) add("mask", spelling(settings.mask));
+  if (settings.weights != defaults.weights) add("weights", spelling(settings.weights));
   for (const ShapeBinding& shape : settings.shapes) add("shape", shape.input + "=" + format_shape(shape.sizes));
   for (const DimBinding& dim : settings.dims) add("dim", fmt::format("{}={}", dim.symbol, dim.size));
   for (const std::string& pattern : settings.targets) add("targets", pattern);
   add("targets-per-subgraph", settings.targets_per_subgraph);
-  if (settings.calibration == Calibration::kNone) return words;
-  add("calibration", spelling(settings.calibration));
+  if (!settings.calibrates()) return words;
+  settings.recipe ? add("recipe", settings.recipe->path) : add("calibration", spelling(settings.calibration));
   add("samples", settings.samples);
-  if (settings.ignore != defaults.ignore) {
+  if (settings.pipeline != defaults.pipeline) add("pipeline", spelling(settings.pipeline));
+  if (settings.ranks != defaults.ranks) add("ranks", settings.ranks);
+  if (settings.offload_awq_cache) words.emplace_back("--offload-awq-cache");
+  if (!settings.recipe && settings.ignore != defaults.ignore) {
     for (const std::string& pattern : settings.ignore) add("ignore", pattern);
     if (settings.ignore.empty()) add("ignore", "");
   }
@@ -112,26 +157,68 @@ std::string check_command(const Plan& plan, const std::string& path) {
 std::vector<std::string> llm_compressor_lines(const Plan& plan) {
   const Settings& settings = plan.settings;
   std::vector<std::string> lines;
-  if (settings.calibration == Calibration::kGptq || settings.calibration == Calibration::kSparseGpt) {
-    lines.push_back(fmt::format("{}(..., ignore={}, offload_hessians={})",
-                                settings.calibration == Calibration::kGptq ? "GPTQModifier" : "SparseGPTModifier",
-                                python_list(settings.ignore), settings.offload_hessians ? "True" : "False"));
+  if (settings.allocator == Allocator::kExpandable) {
+    lines.push_back(
+        fmt::format(R"(os.environ["{}"] = "expandable_segments:True"  # Before importing torch)",
+                    settings.backend == Backend::kNpu ? "PYTORCH_NPU_ALLOC_CONF" : "PYTORCH_CUDA_ALLOC_CONF"));
   }
+  if (settings.ranks > 1) {
+    lines.push_back(fmt::format(
+        "init_dist()  # Under torchrun --nproc_per_node={}, each rank with its share of the samples", settings.ranks));
+  }
+  if (settings.weights == WeightHome::kDisk) {
+    lines.insert(
+        lines.end(),
+        {"with load_context():",
+         R"(    model = AutoModelForCausalLM.from_pretrained(..., device_map="auto_offload", max_memory={"cpu": 0}, offload_folder="offload"))"});
+  }
+  add_modifiers(settings, lines);
   lines.insert(lines.end(), {"oneshot(", "    ...,"});
   const auto add = [&](std::string_view name, const auto& value) {
     lines.push_back(fmt::format("    {}={},", name, value));
   };
-  if (settings.targets.empty() || settings.residency == Residency::kWhole) {
-    add("pipeline", "\"basic\"");
-  } else {
+  const bool is_whole = settings.targets.empty() || settings.residency == Residency::kWhole;
+  if (is_whole || settings.pipeline != PipelineKind::kIndependent) {
+    add("pipeline", fmt::format("\"{}\"", spelling(is_whole ? PipelineKind::kBasic : settings.pipeline)));
+  }
+  if (!is_whole) {
     add("sequential_targets", python_list(settings.targets));
     add("sequential_targets_per_subgraph", settings.targets_per_subgraph);
   }
   if (plan.batch) add("batch_size", *plan.batch);
   if (plan.sequence) add("max_seq_length", *plan.sequence);
-  if (settings.calibration != Calibration::kNone) add("num_calibration_samples", settings.samples);
+  if (settings.calibrates()) add("num_calibration_samples", settings.samples);
   lines.emplace_back(")");
   return lines;
+}
+
+std::string describe_changes(const PlanResult& result) {
+  const Settings& settings = result.plan.settings;
+  const auto describe = [&](std::string* text, Change change) {
+    switch (change) {
+      case Change::kExpandableSegments: *text += "expandable segments"; break;
+      case Change::kBatch: *text += fmt::format("a batch of {}", result.plan.batch.value_or(1)); break;
+      case Change::kTargets: *text += "finer targets"; break;
+      case Change::kTargetsPerSubgraph:
+        *text += fmt::format("{} targets per subgraph", settings.targets_per_subgraph);
+        break;
+      case Change::kDisk: *text += fmt::format("the weights on disk ({})", format_size(result.plan.disk_bytes)); break;
+      case Change::kAwqOffload: *text += "AWQ's cache on the host"; break;
+      case Change::kHessianOffload: *text += "Hessians on the host, which is slower"; break;
+      case Change::kRanks: *text += fmt::format("{} devices", settings.ranks); break;
+    }
+  };
+  return result.changes.empty() ? "none" : absl::StrJoin(result.changes, "; ", describe);
+}
+
+std::string describe_sacrifice(const Sacrifice& sacrifice) {
+  return fmt::format("{} would fit, at a cost in accuracy", sacrifice.quantity == Quantity::kSamples
+                                                                ? format_count(sacrifice.value, "sample")
+                                                                : fmt::format("a sequence of {}", sacrifice.value));
+}
+
+std::vector<std::string> plan_warnings(const PlanResult& result) {
+  return sentences(result.checked, Severity::kWarning);
 }
 
 std::optional<int64_t> maximized_value(const PlanResult& result) {
@@ -143,14 +230,14 @@ std::optional<int64_t> maximized_value(const PlanResult& result) {
 std::string why_nothing_fits(const PlanResult& result) {
   const GraphResult& graph = result.checked;
   const Settings& settings = result.plan.settings;
-  if (settings.device && result.plan.device_bytes.fits(*settings.device_budget()) == false) {
+  if (graph.run.device.fits == false) {
     if (settings.residency == Residency::kWhole)
       return "the whole model " + whole_model_shortfall(graph, settings) + what_would_do(result);
     const size_t index = worst_subgraph(graph, [](const SubgraphResult& subgraph) { return subgraph.device.total(); });
     return fmt::format("the smallest piece that is still too large is {}. It {}{}", subgraph_subject(graph, index),
                        subgraph_shortfall(graph, graph.subgraphs[index], settings), what_would_do(result));
   }
-  if (settings.host_memory_bytes && result.plan.host_bytes.fits(*settings.host_memory_bytes) == false) {
+  if (graph.run.host.fits == false) {
     const size_t index = worst_subgraph(graph, [](const SubgraphResult& subgraph) { return subgraph.host_bytes; });
     return "at the least, the host " + host_shortfall(graph, index, settings);
   }

@@ -19,6 +19,10 @@ std::string check_command(const Plan& plan, const std::string& path);
 // Lines of Python, with llm-compressor's own names.
 std::vector<std::string> llm_compressor_lines(const Plan& plan);
 
+// "finer targets; 4 targets per subgraph", or "none".
+std::string describe_changes(const PlanResult& result);
+std::string describe_sacrifice(const Sacrifice& sacrifice);
+
 std::optional<int64_t> maximized_value(const PlanResult& result);
 
 // Why nothing fits, and what would do.

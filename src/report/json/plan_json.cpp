@@ -5,6 +5,7 @@
 #include "fxfit/report/json_report.h"
 #include "fxfit/report/plan_report.h"
 #include "report/findings/plan_wording.h"
+#include "report/findings/wording.h"
 #include "report/json/graph_json.h"
 
 namespace fxfit {
@@ -15,12 +16,18 @@ void write_plan(const Plan& plan, const std::string& path, JsonWriter& json) {
     json.member("targets", plan.settings.targets);
     json.member("targets_per_subgraph", plan.settings.targets_per_subgraph);
     json.member("offload_hessians", plan.settings.offload_hessians);
+    json.member("offload_awq_cache", plan.settings.offload_awq_cache);
+    json.member("allocator", spelling(plan.settings.allocator));
+    json.member("weights", spelling(plan.settings.weights));
+    json.member("ranks", plan.settings.ranks);
     json.member("batch", plan.batch);
     json.member("sequence", plan.sequence);
     json.member("samples", plan.settings.samples);
     json.member("subgraphs", plan.subgraphs);
     json.member("device_bytes", plan.device_bytes);
+    json.member("reserved_bytes", plan.reserved_bytes);
     json.member("host_bytes", plan.host_bytes);
+    json.member("disk_bytes", plan.disk_bytes);
     json.member("llm_compressor", fmt::format("{}", fmt::join(llm_compressor_lines(plan), "\n")));
     json.member("check_command", check_command(plan, path));
     json.member("check_arguments", check_arguments(plan, path));
@@ -41,8 +48,15 @@ void write_plan_json(const PlanResult& result, Sink& sink) {
     json.member("verdict", spelling(result.fits ? Verdict::kPass : Verdict::kFail));
     json.member("path", graph.path);
     json.member_or_null("message", result.fits ? "" : why_nothing_fits(result));
-    json.member("notes", result.notes);
-    json.member("warnings", result.warnings);
+    json.member("notes", sentences(graph, Severity::kNote));
+    json.member("warnings", plan_warnings(result));
+    json.member("unknown", result.is_unknown);
+    std::vector<std::string> changes;
+    for (Change change : result.changes) changes.emplace_back(spelling(change));
+    json.member("changes", changes);
+    json.key("would_fit_with").object([&] {
+      for (const auto& [quantity, value] : result.sacrifices) json.member(spelling(quantity), value);
+    });
     json.member_or_null("maximize", result.maximized ? spelling(*result.maximized) : "");
     json.member("maximum", maximized_value(result));
     plan_or_null("plan", result.fits ? &result.plan : nullptr);

@@ -37,14 +37,16 @@ void describe_plan(const Plan& plan, Document& document) {
   document.field("targets", describe_choices(plan), Tone::kPlain);
   std::string run = plan.batch ? fmt::format("batch {}", *plan.batch) : "batch unknown";
   if (plan.sequence) run += fmt::format(", sequence {}", *plan.sequence);
-  if (settings.calibration != Calibration::kNone) {
-    run += fmt::format(", {} for {}{}", format_count(settings.samples, "sample"), spelling(settings.calibration),
-                       settings.offload_hessians ? ", with Hessians offloaded (slower)" : "");
+  if (settings.calibrates()) {
+    run += fmt::format(", {} for {}", format_count(settings.samples, "sample"),
+                       settings.recipe ? "the recipe" : spelling(settings.calibration));
   }
   document.field("run", run, Tone::kPlain);
   const std::string reserve =
       settings.reserve_bytes > 0 ? fmt::format(", with {} reserved", format_size(settings.reserve_bytes)) : "";
-  document.field("device", against(plan.device_bytes, settings.device_budget()) + reserve, Tone::kPlain);
+  document.field("device",
+                 against(plan.reserved_bytes + Bytes(settings.runtime_bytes), settings.device_budget()) + reserve,
+                 Tone::kPlain);
   document.field("host", against(plan.host_bytes, settings.host_memory_bytes), Tone::kPlain);
 }
 
@@ -54,7 +56,7 @@ void write_commands(const Plan& plan, const std::string& path, bool colour, Sink
 }
 
 std::string conclusion(const PlanResult& result) {
-  if (!result.fits) return "nothing fits";
+  if (!result.fits) return result.is_unknown ? "whether it fits is unknown" : "nothing fits";
   if (!result.maximized)
     return fmt::format("the plan fits, and needs {} on the host", format_size(result.plan.host_bytes));
   const std::string_view noun =
@@ -69,9 +71,11 @@ void write_plan_text(const PlanResult& result, bool colour, Sink& sink) {
   const GraphResult& graph = result.checked;
   document.heading(result.fits ? "Plan" : "Closest settings", graph.path);
   describe_plan(result.plan, document);
-  describe_each("note", result.notes, Tone::kPlain, kPlanRoom, document);
+  if (!result.maximized) document.field("changes", describe_changes(result), Tone::kPlain);
   describe_caveats(graph, kPlanRoom, document);
   if (!result.fits) document.field("cause", why_nothing_fits(result), Tone::kBad);
+  for (const Sacrifice& sacrifice : result.sacrifices)
+    document.field("or", describe_sacrifice(sacrifice), Tone::kWarning);
   if (graph.optimal_cuts) describe_optimal_cuts(*graph.optimal_cuts, graph, kPlanRoom, document);
   if (result.fits) write_commands(result.plan, graph.path, colour, sink);
   if (result.runner_up) {

@@ -251,7 +251,7 @@ TEST(Experts, AreTargetsWhoseOutputsAllWaitOnTheHost) {
   const GraphResult result = check(moe(kGrouped), cutting_at_experts());
   ASSERT_EQ(result.subgraphs.size(), 2 + kExperts);
   EXPECT_THAT(names(result, result.subgraphs.back().targets), ElementsAre("moe.experts.2"));
-  EXPECT_EQ(result.subgraphs.back().expert_statistics_bytes, Bytes(kGatedHessians / kExperts));
+  EXPECT_EQ(result.subgraphs.back().statistics_bytes, Bytes(kGatedHessians / kExperts));
   // The tokens and two experts' outputs, at the least, in each of three batches.
   EXPECT_GE(result.subgraphs.back().host_cache_bytes.at_least(), kFloat * 3 * 3 * kTokens * 8);
   EXPECT_THAT(error_from([] { check(moe(kGrouped), {.targets = {"ExpertMLP"}}); }),

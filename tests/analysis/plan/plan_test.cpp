@@ -5,8 +5,7 @@
 #include <bit>
 
 #include "analysis/checked_graphs.h"
-#include "analysis/job/cost_model.h"
-#include "analysis/modules/targets.h"
+#include "analysis/job/job.h"
 #include "support/errors.h"
 
 namespace fxfit::test {
@@ -61,68 +60,52 @@ class RandomModel {
   std::string text_ = "x: f16[b,s,16]\n";
 };
 
-// Budgets near what the model needs, so that they bind.
+// Budgets near what the model needs, so that they bind. AWQ has no mappings for these modules' names.
 Settings random_settings(const Graph& graph, Dice& dice) {
-  Settings settings{.calibration = static_cast<Calibration>(dice.between(0, 3)), .samples = dice.between(1, 20)};
-  Bytes device;
-  Bytes host;
-  for (const SubgraphResult& subgraph : check(graph, settings).subgraphs) {
-    device = larger(device, subgraph.device.total());
-    host = larger(host, subgraph.host_bytes);
+  Settings settings{.calibration = dice.one_in(3) ? Calibration::kNone : Calibration::kGptq,
+                    .samples = dice.between(1, 20)};
+  const RunResult run = check(graph, settings).run;
+  const int percent = dice.one_in(3) ? dice.between(100, 300) : dice.between(65, 110);
+  settings.device = Device{run.device.allocated.at_least() * percent / 100};
+  if (dice.one_in(2)) {
+    const int64_t tensors = excess(run.host.total(), run.host.process).at_least();
+    settings.host_memory_bytes = run.host.process.at_least() + tensors * dice.between(85, 300) / 100;
   }
-  settings.device = Device{device.at_least() * (dice.one_in(3) ? dice.between(100, 300) : dice.between(65, 110)) / 100};
-  if (dice.one_in(2)) settings.host_memory_bytes = host.at_least() * dice.between(85, 300) / 100;
   return settings;
 }
 
-bool all_pass(const GraphResult& result, const Settings& settings) {
-  if (settings.residency == Residency::kWhole) {
-    return result.whole_model.fits == true &&
-           std::ranges::none_of(result.subgraphs, [](const auto& subgraph) { return subgraph.host_fits == false; });
-  }
-  return std::ranges::all_of(result.subgraphs, [&](const auto& subgraph) { return passes(subgraph, settings); });
+bool passes_check(const Graph& graph, const Settings& settings) {
+  const RunResult run = check(graph, settings).run;
+  return run.device.fits == true && (!settings.host_memory_bytes || run.host.fits == true);
 }
 
-bool passes_check(const Graph& graph, const Settings& settings) { return all_pass(check(graph, settings), settings); }
-
-// The first kind of plan that has any that passes, with its fewest subgraphs; none has 0.
-Plan brute_force_plan(const RandomModel& model, Settings settings) {
-  std::vector<Names> choices{{"Layer"}, {"SelfAttention", "MLP"}, {"Linear"}};
-  if (settings.calibration == Calibration::kAwq) choices.pop_back();
-  for (bool offloads : {false, true}) {
-    for (const Names& targets : choices) {
-      settings.offload_hessians = offloads;
-      settings.targets = targets;
-      for (settings.targets_per_subgraph = model.linears(); settings.targets_per_subgraph > 0;
-           --settings.targets_per_subgraph) {
-        const GraphResult result = check(model.graph, settings);
-        if (all_pass(result, settings)) return {.settings = settings, .subgraphs = std::ssize(result.subgraphs)};
-      }
-    }
-  }
-  return {};
+bool passes_with_finer_targets(const Graph& graph, Settings settings) {
+  return std::ranges::any_of(std::vector<Names>{{"SelfAttention", "MLP"}, {"Linear"}}, [&](const Names& targets) {
+    settings.targets = targets;
+    return passes_check(graph, settings);
+  });
 }
 
-TEST(PlanProperty, PassesCheckAndEqualsBruteForce) {
-  int found = 0;
+TEST(PlanProperty, PassesCheckAndChangesNoMoreThanItMust) {
+  using enum Change;
+  int changed = 0;
   for (int seed = 0; seed < 150 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     const RandomModel model(dice);
     const Settings settings = random_settings(model.graph, dice);
     const PlanResult result = find_plan(model.graph, settings, {.reserve = true});
-    const Plan best = brute_force_plan(model, settings);
-    ASSERT_EQ(result.fits, best.subgraphs > 0);
     EXPECT_EQ(passes_check(model.graph, result.plan.settings), result.fits);
-    if (!result.fits) continue;
-    ++found;
-    EXPECT_EQ(result.plan.settings.offload_hessians, best.settings.offload_hessians);
-    EXPECT_EQ(result.plan.settings.targets, best.settings.targets);
-    EXPECT_EQ(result.plan.subgraphs, best.subgraphs);
     EXPECT_EQ(result.plan.settings.samples, settings.samples);
-    EXPECT_TRUE(!result.runner_up || passes_check(model.graph, result.runner_up->settings));
+    EXPECT_EQ(result.fits && result.changes.empty(), passes_check(model.graph, settings));
+    if (passes_with_finer_targets(model.graph, settings)) {
+      EXPECT_TRUE(result.fits);
+      EXPECT_THAT(result.changes, testing::IsSubsetOf({kTargets, kTargetsPerSubgraph}));
+    }
+    EXPECT_TRUE(result.sacrifices.empty() || !result.fits);
+    changed += result.fits && !result.changes.empty() ? 1 : 0;
   }
-  EXPECT_THAT(found, testing::AllOf(testing::Gt(30), testing::Lt(140)));
+  EXPECT_GT(changed, 10);
 }
 
 TEST(PlanProperty, TheLeastDeviceIsEnoughAndOneByteLessIsNot) {
@@ -134,8 +117,8 @@ TEST(PlanProperty, TheLeastDeviceIsEnoughAndOneByteLessIsNot) {
       return find_plan(model.graph,
                        {.device = Device{memory},
                         .reserve_bytes = default_plan_reserve(memory),
-                        .calibration = static_cast<Calibration>(seed % 4)},
-                       {});
+                        .calibration = static_cast<Calibration>(seed % 2)},
+                       {.ranks = true});
     };
     const int64_t least = plan_for(100).least_device_memory.value_or(0);
     EXPECT_TRUE(plan_for(least).fits);
@@ -170,23 +153,23 @@ TEST(PlanProperty, OneMoreThanTheMaximumFails) {
 
 // The fewest subgraphs, then the fewest bytes across cuts; zeros if no cuts fit.
 std::pair<int64_t, int64_t> brute_force_cuts(const Graph& graph, const Settings& settings) {
-  const BoundSizes sizes(graph, bind_symbols(graph, Names{"x"}, settings).symbols);
-  const RunOrder order = pipeline_order(graph, select_targets(graph, sizes, settings.targets).modules);
-  CostModel costs(graph, sizes, settings);
-  const Pipeline pipeline = costs.pipeline(order);
+  const Model model(graph, settings.calibrates());
+  const Job job(model, bind_symbols(graph, Names{"x"}, settings).symbols, settings);
+  const RunOrder& order = job.order();
   std::pair<int64_t, int64_t> best;
   for (uint32_t cuts = 0; cuts < 1U << order.targets.size(); ++cuts) {
     std::pair<int64_t, int64_t> way{std::popcount(cuts) + 1, 0};
     uint32_t begin = 0;
-    bool fits = true;
+    std::vector<Range> subgraphs;
     for (size_t target = 0; target < order.targets.size(); ++target) {
       if ((cuts >> target & 1U) == 0) continue;
       const uint32_t end = order.targets[target].position;
-      fits = fits && costs.fits(pipeline, {std::exchange(begin, end), end}, settings);
-      way.second += pipeline.crossing[end].at_least();
+      subgraphs.emplace_back(std::exchange(begin, end), end);
+      way.second += job.crossing()[end].at_least();
     }
-    if (fits && costs.fits(pipeline, {begin, order.nodes.size()}, settings) && (best.first == 0 || way < best))
-      best = way;
+    subgraphs.emplace_back(begin, order.nodes.size());
+    const bool is_better = best.first == 0 || way < best;
+    if (is_better && job.passes(job.run_in_subgraphs(subgraphs, Detail::kVerdict).run)) best = way;
   }
   return best;
 }

@@ -51,8 +51,13 @@ struct UnsplitExperts {
 
 struct NoBatchInput {};
 
-using RecipeFinding =
-    std::variant<UnknownModifier, UnmodelledField, UnvalidatedModifier, UnvalidatedRanks, EagerAttentionAssumed,
-                 EagerAttentionNotCounted, FollowedRelease, IdleIgnorePattern, UnsplitExperts, NoBatchInput>;
+// The short form of a recipe has nothing to work on.
+struct NoLinearToCalibrate {
+  std::string ignored;  // The first Linear, if there are any.
+};
+
+using RecipeFinding = std::variant<UnknownModifier, UnmodelledField, UnvalidatedModifier, UnvalidatedRanks,
+                                   EagerAttentionAssumed, EagerAttentionNotCounted, FollowedRelease, IdleIgnorePattern,
+                                   UnsplitExperts, NoBatchInput, NoLinearToCalibrate>;
 
 }  // namespace fxfit

@@ -42,7 +42,9 @@ struct DroppedFeature {
 };
 std::vector<DroppedFeature> dropped_features(const Recipe& recipe);
 
-// The recipe that `calibration`, `ignore` and `offload_hessians` stand for. It has no modifiers for Calibration::kNone.
-Recipe short_form_recipe(const Settings& settings);
+bool has_modifier(const Recipe& recipe, std::string_view class_name);
+
+// The settings' file, or what `calibration` and `ignore` stand for, with their offloading. It may have no modifiers.
+Recipe recipe_of(const Settings& settings);
 
 }  // namespace fxfit

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,8 +25,6 @@ RecipeValue on_linears(std::string class_name, RecipeValue amount, const Setting
           {list("targets", {"Linear"}), list("ignore", settings.ignore), std::move(amount)}};
 }
 
-}  // namespace
-
 Recipe short_form_recipe(const Settings& settings) {
   Recipe recipe;
   switch (settings.calibration) {
@@ -41,7 +40,27 @@ Recipe short_form_recipe(const Settings& settings) {
       recipe.modifiers = {on_linears("SparseGPTModifier", scalar("sparsity", "0.5"), settings)};
       break;
   }
-  if (settings.offload_hessians) recipe.modifiers.front().items.push_back(scalar("offload_hessians", "true"));
+  return recipe;
+}
+
+void set_field(RecipeValue& modifier, const std::string& key, std::string text) {
+  std::erase_if(modifier.items, [&](const RecipeValue& field) { return field.key == key; });
+  modifier.items.push_back(scalar(key, std::move(text)));
+}
+
+}  // namespace
+
+bool has_modifier(const Recipe& recipe, std::string_view class_name) {
+  return std::ranges::find(recipe.modifiers, class_name, &RecipeValue::key) != recipe.modifiers.end();
+}
+
+Recipe recipe_of(const Settings& settings) {
+  Recipe recipe = settings.recipe ? *settings.recipe : short_form_recipe(settings);
+  for (RecipeValue& modifier : recipe.modifiers) {
+    const bool has_hessians = modifier.key == "GPTQModifier" || modifier.key == "SparseGPTModifier";
+    if (settings.offload_hessians && has_hessians) set_field(modifier, "offload_hessians", "true");
+    if (settings.offload_awq_cache && modifier.key == "AWQModifier") set_field(modifier, "offload_device", "cpu");
+  }
   return recipe;
 }
 

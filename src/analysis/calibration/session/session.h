@@ -63,6 +63,8 @@ class Session {
   [[nodiscard]] virtual ModuleId parent_of(ModuleId module) const = 0;
   // The product that gives the logits, or none.
   [[nodiscard]] virtual ModuleId output_head() const = 0;
+  // Whether the model is cut at it.
+  [[nodiscard]] virtual bool is_sequential_target(ModuleId module) const = 0;
 
   // `module.quantization_scheme`, which one modifier sets and others read. Null at first.
   virtual const Scheme*& scheme_of(ModuleId module) = 0;

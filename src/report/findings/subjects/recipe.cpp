@@ -56,6 +56,17 @@ Statement state(const NoBatchInput&) {
   return say(kUnknown, "no input has a batch size, so the number of batches is unknown");
 }
 
+Statement state(const NoLinearToCalibrate& found) {
+  if (found.ignored.empty()) {
+    return say(kRefusal,
+               "--calibration: the graph calls no module of class Linear, so what calibration needs cannot be told");
+  }
+  return say(kRefusal,
+             "--calibration: the graph's only Linears are ignored ({}); modules of other classes, such as Conv1D, are "
+             "not modelled",
+             excerpt(found.ignored));
+}
+
 }  // namespace
 
 Statement word_subject(const RecipeFinding& finding) {

@@ -20,6 +20,10 @@ struct RunOrder {
   std::vector<NodeId> nodes;
   std::vector<TargetCall> targets;
   IdVector<ValueId, uint32_t> read_until;  // One past the position of its last reader; 0 if nothing reads it.
+  IdVector<NodeId, uint32_t> position_of;  // A get_attr node has that of the node before it.
+  // For each position, one past the end of the module call that Python runs around it. Between such calls, the traced
+  // graph runs instead, which drops each tensor after its last use.
+  std::vector<uint32_t> python_end;
 
   [[nodiscard]] Range all() const { return {0, nodes.size()}; }
 };

@@ -1,0 +1,103 @@
+#include "analysis/calibration/pipeline/model_session.h"
+
+#include <absl/hash/hash.h>
+
+#include <algorithm>
+
+#include "analysis/workspace/library_calls.h"
+
+namespace fxfit {
+
+std::optional<int64_t> batches_per_rank(const Graph& graph, const BoundSizes& sizes, const Settings& settings) {
+  const std::optional<int64_t> batch = batch_size(graph, sizes);
+  return batch ? std::optional(ceil_div(ceil_div(settings.samples, settings.ranks), *batch)) : std::nullopt;
+}
+
+// Ranks share one copy of the weights on the host, which therefore stays.
+ModelSession::ModelSession(SizedModel& sized, const Route& route, const Settings& settings, RunLog& log,
+                           Release release)
+    : sized_(sized),
+      order_(route.order),
+      settings_(settings),
+      log_(log),
+      loader_(sized, log.events(), settings.weights, release == Release::kCurrent && settings.ranks == 1),
+      player_(log.events(), blas_workspace(sized.memory.kernels())),
+      batch_count_(batches_per_rank(sized.graph, sized.sizes, settings).value_or(1)),
+      is_target_(sized.graph.modules.size()),
+      schemes_(is_target_.size()),
+      matches_(is_target_.size()),
+      weights_(is_target_.size()) {
+  if (const CallId head = find_output_head(sized.model, sized.sizes)) head_ = sized.graph.calls[head].module;
+  for (const TargetCall& target : order_.targets) is_target_[target.module] = true;
+}
+
+std::span<const ModuleId> ModelSession::match(std::string_view pattern) {
+  const std::span<const ModuleId> matched = sized_.model.match(pattern);
+  if (patterns_.emplace(pattern).second) {
+    for (ModuleId module : matched) matches_[module] = absl::HashOf(matches_[module], patterns_.size());
+  }
+  return matched;
+}
+
+const ModuleWeight* ModelSession::weight_of(ModuleId module) const {
+  std::optional<ModuleWeight>& weight = weights_[module];
+  if (weight) return &*weight;
+  const Model& model = sized_.model;
+  const WeightId id = model.tree().main_weight(module);
+  if (!id && !model.linears()[module]) return nullptr;
+  weight.emplace();
+  const TypeId type = id ? graph().weights[id].type : TypeId();
+  weight->dtype = type ? graph().types[type].dtype : DType::from_name("float32");
+  weight->has_bias = std::ranges::any_of(model.tree().weights(module), [&](WeightId own) {
+    return graph().strings[graph().weights[own].name].ends_with(".bias");
+  });
+  if (model.linears()[module]) {
+    const LinearShape shape = linear_shape(model, sizes(), module);
+    weight->rows = shape.outputs;
+    weight->columns = shape.inputs;
+  } else if (const BoundTensor* tensor = sizes().tensor(type)) {
+    weight->rows = tensor->sizes.empty() ? 1 : tensor->sizes.front();
+    weight->columns = tensor->elements / std::max<int64_t>(*weight->rows, 1);
+  }
+  return &*weight;
+}
+
+void ModelSession::replace_weight(ModuleId module, Buffer buffer) {
+  if (const WeightId weight = sized_.model.tree().main_weight(module)) loader_.replace(weight, std::move(buffer));
+}
+
+Buffer ModelSession::onload_weight(ModuleId module) {
+  const WeightId weight = sized_.model.tree().main_weight(module);
+  return weight ? loader_.onload(weight) : Buffer();
+}
+
+std::vector<Buffer> ModelSession::run_module(ModuleId module) {
+  if (stage == nullptr) return {};
+  const auto module_of = [&](const StagedCall& staged) { return graph().calls[staged.call].module; };
+  const auto found = std::ranges::find(stage->calls, module, module_of);
+  if (found == stage->calls.end()) return {};
+  const Range steps = found->steps;
+  const Range positions(stage->positions.begin + steps.begin, stage->positions.begin + steps.end);
+  Stage part{positions, sized_.memory.script(order_, positions, View::kPython)};
+  for (auto inner = found; inner != stage->calls.end() && inner->steps.end <= steps.end; ++inner) {
+    part.calls.push_back({inner->call, {inner->steps.begin - steps.begin, inner->steps.end - steps.begin}});
+  }
+  Frame frame(part.script.ranges.size());
+  HookedRun(sized_, order_, part, lasting_hooks).play(*this, player_, frame, Phase::kSearching, 1);
+  mark(Phase::kSearching, module);
+  std::vector<Buffer> outputs;
+  for (size_t index = frame.size(); index-- > 0;) {
+    if (frame[index]) outputs.push_back(std::move(frame[index]));
+  }
+  return outputs;
+}
+
+void ModelSession::cannot_model(std::string_view what) {
+  if (!unmodelled_names_.emplace(what).second) return;
+  const size_t dot = what.find("Modifier.");
+  const size_t field = dot == std::string_view::npos ? 0 : dot + std::string_view("Modifier.").size();
+  unmodelled.emplace_back(UnmodelledField{field == 0 ? modifier_name : std::string(what.substr(0, field - 1)),
+                                          std::string(what.substr(field))});
+}
+
+}  // namespace fxfit

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/calibration/pipeline/hooked_run.h"
+#include "analysis/calibration/pipeline/weight_loader.h"
+#include "analysis/calibration/session/session.h"
+
+namespace fxfit {
+
+// What differs between the releases of llm-compressor that recipes are written for.
+enum class Release : uint8_t {
+  kCurrent,
+  // Weights are copied to the device, not moved, no module stays there, and `disable_lm_head` still has its effect.
+  kBeforeStaging,
+};
+
+// The session of one run, which the pipelines drive.
+class ModelSession final : public Session {
+ public:
+  ModelSession(SizedModel& sized, const Route& route, const Settings& settings, RunLog& log, Release release);
+
+  [[nodiscard]] const Graph& graph() const override { return sized_.graph; }
+  [[nodiscard]] const BoundSizes& sizes() const override { return sized_.sizes; }
+  [[nodiscard]] const Settings& settings() const override { return settings_; }
+  [[nodiscard]] int64_t batch_count() const override { return batch_count_; }
+  [[nodiscard]] std::span<const ModuleId> modules() const override { return sized_.model.tree().in_order(); }
+  std::span<const ModuleId> match(std::string_view pattern) override;
+  [[nodiscard]] const ModuleWeight* weight_of(ModuleId module) const override;
+  [[nodiscard]] ModuleId parent_of(ModuleId module) const override { return sized_.model.tree().parent(module); }
+  [[nodiscard]] ModuleId output_head() const override { return head_; }
+  [[nodiscard]] bool is_sequential_target(ModuleId module) const override { return is_target_[module]; }
+  const Scheme*& scheme_of(ModuleId module) override { return schemes_[module]; }
+  void add_parameter(ModuleId module, Bytes bytes) override { loader_.add_parameter(module, bytes); }
+  void replace_weight(ModuleId module, Buffer buffer) override;
+  void untie_embeddings() override { loader_.untie(); }
+  [[nodiscard]] Bytes device_in_use() const override { return log_.now(Place::kDevice).all.total(); }
+  Events& events() override { return log_.events(); }
+  Buffer call(const Workspace& workspace, const Block& result) override { return player_.call(workspace, result); }
+  Buffer onload_weight(ModuleId module) override;
+  std::vector<Buffer> run_module(ModuleId module) override;
+  void cannot_model(std::string_view what) override;
+
+  RunLog& log() { return log_; }
+  WeightLoader& loader() { return loader_; }
+  NodePlayer& player() { return player_; }
+  // Equal for modules that the same patterns matched.
+  [[nodiscard]] size_t matches_of(ModuleId module) const { return matches_[module]; }
+
+  std::string modifier_name;     // Of the one that is running.
+  const Stage* stage = nullptr;  // The one that is loaded.
+  std::vector<Modifier*> lasting_hooks;
+  Findings unmodelled;
+
+ private:
+  SizedModel& sized_;
+  const RunOrder& order_;
+  const Settings& settings_;
+  RunLog& log_;
+  WeightLoader loader_;
+  NodePlayer player_;
+  int64_t batch_count_;
+  ModuleId head_;
+  ModuleSet is_target_;
+  IdVector<ModuleId, const Scheme*> schemes_;
+  IdVector<ModuleId, size_t> matches_;
+  absl::flat_hash_set<std::string> patterns_;
+  absl::flat_hash_set<std::string> unmodelled_names_;
+  mutable IdVector<ModuleId, std::optional<ModuleWeight>> weights_;  // Filled in as they are asked for.
+};
+
+// The batches that each rank runs. Empty if the batch size is unknown.
+std::optional<int64_t> batches_per_rank(const Graph& graph, const BoundSizes& sizes, const Settings& settings);
+
+}  // namespace fxfit

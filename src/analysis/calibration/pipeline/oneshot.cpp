@@ -1,0 +1,188 @@
+#include "analysis/calibration/pipeline/oneshot.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "analysis/calibration/methods/methods.h"
+#include "analysis/calibration/pipeline/sequential.h"
+
+namespace fxfit {
+namespace {
+
+// Takes a recipe's modifiers through their pipelines.
+class Oneshot {
+ public:
+  Oneshot(SizedModel& sized, const Route& route, const Recipe& recipe, const Settings& settings, Detail detail)
+      : sized_(sized),
+        route_(route),
+        recipe_(recipe),
+        settings_(settings),
+        release_(release_for(recipe)),
+        log_(sized, settings, route.subgraphs.size(), detail),
+        session_(sized, route, settings, log_, release_) {}
+
+  Outcome run() {
+    log_.begin_pass({});
+    for (const RecipeValue& entry : recipe_.modifiers) initialize(entry);
+    if (settings_.pipeline == PipelineKind::kIndependent) {
+      for (const Entry& entry : entries_) run_pass({&entry, 1}, entry.modifier->needs_data());
+    } else {
+      run_pass(entries_, settings_.pipeline != PipelineKind::kDataFree);
+    }
+    return finish();
+  }
+
+ private:
+  struct Entry {
+    const Method* method;
+    std::unique_ptr<Modifier> modifier;
+  };
+
+  void initialize(const RecipeValue& entry) {
+    const Method* method = find_method(entry.key);
+    if (method == nullptr) {
+      UnknownModifier unknown{entry.key};
+      for (const Method& known : methods()) unknown.known.emplace_back(known.class_name);
+      session_.unmodelled.emplace_back(std::move(unknown));
+      return;
+    }
+    if (!method->is_measured) findings_.emplace_back(UnvalidatedModifier{entry.key});
+    session_.modifier_name = entry.key;
+    entries_.push_back({method, method->make(entry)});
+    entries_.back().modifier->initialize(session_);
+    session_.loader().settle();
+  }
+
+  void run_pass(std::span<const Entry> entries, bool has_data) {
+    std::vector<Modifier*> modifiers;
+    std::string names;
+    for (const Entry& entry : entries) {
+      modifiers.push_back(entry.modifier.get());
+      names += (names.empty() ? "" : ", ") + std::string(entry.method->class_name);
+    }
+    session_.modifier_name = names;
+    log_.begin_pass(names);
+    if (has_data) trace();
+    for (const Entry& entry : entries) start(entry);
+
+    if (has_data) {
+      const bool propagates =
+          settings_.pipeline != PipelineKind::kBasic && std::ranges::all_of(modifiers, &Modifier::allows_propagation);
+      touch_head();
+      SequentialPass pass(session_, sized_, route_, stages_, modifiers, propagates);
+      pass.run();
+      end(modifiers);
+    } else {  // `DataFreePipeline`
+      log_.begin(std::nullopt, Phase::kSolving);
+      for (Modifier* modifier : modifiers) modifier->end_subgraph(session_, session_.modules());
+      end(modifiers);
+    }
+  }
+
+  // `trace_subgraphs`, and the loading of the modules that belong to none.
+  void trace() {
+    touch_head();
+    if (!stages_.empty()) return;
+    stages_ = list_stages(sized_, route_);
+    if (release_ == Release::kBeforeStaging) return leave_head_out();
+    session_.loader().load(modules_outside(sized_.model, route_.order));
+    session_.loader().keep();
+  }
+
+  // `disable_lm_head` reads the head's weight, which copies it to the device for a moment.
+  void touch_head() {
+    if (session_.output_head()) session_.onload_weight(session_.output_head());
+  }
+
+  void leave_head_out() {
+    const ModuleId head = session_.output_head();
+    const WeightId weight = head ? sized_.model.tree().main_weight(head) : WeightId();
+    for (Stage& stage : stages_) {
+      if (std::erase(stage.modules, head) > 0 && weight)
+        std::erase(stage.script.weights, sized_.graph.owner_of(weight));
+    }
+  }
+
+  void start(const Entry& entry) {
+    Modifier& modifier = *entry.modifier;
+    modifier.start(session_);
+    session_.loader().settle();
+    if (modifier.hooks_last()) session_.lasting_hooks.push_back(&modifier);
+    if (entry.method->operators.empty()) return;
+    const int64_t hooked = std::ranges::count_if(session_.modules(), [&](ModuleId id) { return modifier.hooks(id); });
+    for (std::string_view op : entry.method->operators)
+      calls_.push_back({std::string(op), std::max<int64_t>(hooked, 1)});
+  }
+
+  void end(std::span<Modifier* const> modifiers) {
+    log_.begin(std::nullopt, Phase::kFinishing);
+    for (Modifier* modifier : modifiers) modifier->end(session_);
+    session_.loader().settle();
+  }
+
+  // Those that every modifier that has an `ignore` leaves alone do no harm.
+  [[nodiscard]] std::vector<std::string> unsplit_experts() const {
+    std::vector<std::string> paths;
+    for (ModuleId module : sized_.model.unsplit_experts()) {
+      const auto matches = [&](const RecipeValue& pattern) {
+        return std::ranges::count(sized_.model.match(pattern.text), module) > 0;
+      };
+      int lists = 0;
+      int ignoring = 0;
+      for (const RecipeValue& entry : recipe_.modifiers) {
+        const auto ignore = std::ranges::find(entry.items, "ignore", &RecipeValue::key);
+        if (ignore == entry.items.end()) continue;
+        ++lists;
+        ignoring += std::ranges::any_of(ignore->items, matches) ? 1 : 0;
+      }
+      if (lists == 0 || ignoring < lists) paths.emplace_back(module ? sized_.graph.path_of(module) : "the root module");
+    }
+    return paths;
+  }
+
+  Outcome finish() {
+    Findings& unmodelled = session_.unmodelled;
+    if (auto paths = unsplit_experts(); !paths.empty()) unmodelled.emplace_back(UnsplitExperts{std::move(paths)});
+    if (!stages_.empty() && !batch_input(sized_.graph)) unmodelled.emplace_back(NoBatchInput());
+    const bool is_modelled = unmodelled.empty() && (stages_.empty() || batch_size(sized_.graph, sized_.sizes));
+    Outcome outcome =
+        log_.finish(settings_.weights == WeightHome::kHost ? sized_.weights.resident : Bytes(), is_modelled);
+    outcome.run.runs_subgraphs = !stages_.empty();
+    if (settings_.weights == WeightHome::kDisk) outcome.run.disk_bytes = session_.loader().stored_bytes();
+    outcome.findings = std::move(findings_);
+    outcome.findings.insert(outcome.findings.end(), unmodelled.begin(), unmodelled.end());
+    outcome.library_calls = std::move(calls_);
+    return outcome;
+  }
+
+  SizedModel& sized_;
+  const Route& route_;
+  const Recipe& recipe_;
+  const Settings& settings_;
+  Release release_;
+  RunLog log_;
+  ModelSession session_;
+  std::vector<Stage> stages_;
+  std::vector<Entry> entries_;
+  Findings findings_;
+  std::vector<OperatorCalls> calls_;
+};
+
+}  // namespace
+
+Release release_for(const Recipe& recipe) {
+  return dropped_features(recipe).empty() ? Release::kCurrent : Release::kBeforeStaging;
+}
+
+Outcome run_oneshot(SizedModel& sized, const Route& route, const Recipe& recipe, const Settings& settings,
+                    Detail detail) {
+  try {
+    return Oneshot(sized, route, recipe, settings, detail).run();
+  } catch (const Error& error) {
+    if (recipe.path.empty()) throw;
+    throw error.at(recipe.path);
+  }
+}
+
+}  // namespace fxfit

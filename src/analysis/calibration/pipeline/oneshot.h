@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analysis/calibration/pipeline/model_session.h"
+#include "fxfit/model/recipe.h"
+
+namespace fxfit {
+
+// The current one, unless the recipe uses what that has dropped.
+Release release_for(const Recipe& recipe);
+
+// llm-compressor's `oneshot`, on one rank. Throws Error for a recipe that it would refuse.
+Outcome run_oneshot(SizedModel& sized, const Route& route, const Recipe& recipe, const Settings& settings,
+                    Detail detail);
+
+}  // namespace fxfit

@@ -1,0 +1,157 @@
+#include "analysis/calibration/pipeline/sequential.h"
+
+#include <absl/hash/hash.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace fxfit {
+namespace {
+
+// The first run of a kind of stage finds nothing left over from an equal one, and the second does.
+constexpr int kRunsOfEachKind = 2;
+
+// The first two batches and the last are run one by one, and one run stands for all those in between.
+std::vector<int64_t> batch_groups(int64_t batches) {
+  constexpr int64_t kSingle = 3;
+  if (batches > kSingle) return {1, 1, batches - kSingle, 1};
+  std::vector<int64_t> groups(static_cast<size_t>(batches), 1);
+  return groups;
+}
+
+}  // namespace
+
+SequentialPass::SequentialPass(ModelSession& session, const SizedModel& sized, const Route& route,
+                               std::span<const Stage> stages, std::span<Modifier* const> modifiers, bool propagates)
+    : session_(session),
+      log_(session.log()),
+      sized_(sized),
+      route_(route),
+      stages_(stages),
+      modifiers_(modifiers),
+      all_hooks_(session.lasting_hooks),
+      propagates_(propagates) {
+  std::ranges::copy_if(modifiers, std::back_inserter(all_hooks_), [](Modifier* own) { return !own->hooks_last(); });
+}
+
+void SequentialPass::run() {
+  const std::vector<size_t> kinds = kinds_of_stages();
+  absl::flat_hash_map<size_t, Precedent> precedents;
+  for (uint32_t index = 0; index < stages_.size(); ++index) precedents[kinds[index]].last_of_kind = index;
+  const auto is_skipped = [&](uint32_t index) {
+    const Precedent& precedent = precedents[kinds[index]];
+    return !log_.wants_every_step() && precedent.runs >= kRunsOfEachKind && index != precedent.last_of_kind;
+  };
+  for (uint32_t index = 0; index < stages_.size(); ++index) {
+    Precedent& precedent = precedents[kinds[index]];
+    is_skipped(index) ? skip_stage(index, precedent) : run_stage(index, precedent);
+  }
+}
+
+// A stage also holds what the one before it left, so that is part of its kind.
+std::vector<size_t> SequentialPass::kinds_of_stages() const {
+  std::vector<size_t> kinds;
+  size_t before = 0;
+  for (const Stage& stage : stages_) {
+    size_t own = stage.shape;
+    for (ModuleId module : stage.modules) {
+      own = absl::HashOf(own, session_.matches_of(module), session_.loader().bytes_of(module).at_least());
+      for (const Modifier* modifier : all_hooks_) own = absl::HashOf(own, modifier->hooks(module));
+    }
+    kinds.push_back(absl::HashOf(std::exchange(before, own), own, route_.crossing[stage.positions.end].at_least()));
+  }
+  return kinds;
+}
+
+void SequentialPass::run_stage(uint32_t index, Precedent& precedent) {
+  const Stage& stage = stages_[index];
+  WeightLoader& loader = session_.loader();
+  const bool has_next = stage.positions.end < route_.order.nodes.size();
+  precedent.device_before = statistics(Place::kDevice);
+  precedent.host_before = statistics(Place::kHost);
+
+  hold_in_cache(route_.crossing[stage.positions.begin] * session_.batch_count());
+  log_.begin(index, Phase::kRunning);
+  loader.stage(stage.modules);
+  loader.load(stage.modules, stage.script.weights);
+  if (index + 1 < stages_.size()) loader.stage(stages_[index + 1].modules);
+  session_.stage = &stage;
+  run_batches(stage, all_hooks_, Phase::kRunning, has_next && !propagates_, calibration_outputs_);
+  log_.note_statistics();
+
+  log_.begin(index, Phase::kSolving);
+  for (Modifier* modifier : modifiers_) modifier->end_subgraph(session_, stage.modules);
+  if (propagates_) {
+    log_.begin(index, Phase::kPropagating);
+    run_batches(stage, session_.lasting_hooks, Phase::kPropagating, has_next, propagation_outputs_);
+  }
+  session_.stage = nullptr;
+  loader.unload();
+  log_.begin(std::nullopt, Phase::kRunning);
+
+  ++precedent.runs;
+  precedent.stage = index;
+  precedent.left_on_device = excess(statistics(Place::kDevice), precedent.device_before);
+  precedent.left_on_host = excess(statistics(Place::kHost), precedent.host_before);
+}
+
+void SequentialPass::skip_stage(uint32_t index, const Precedent& precedent) {
+  SubgraphNeed need = log_.need_of(precedent.stage);
+  const Bytes more_on_device = excess(statistics(Place::kDevice), precedent.device_before);
+  const Bytes more_on_host = excess(statistics(Place::kHost), precedent.host_before);
+  need.device.statistics += more_on_device;
+  need.statistics += more_on_device + more_on_host;
+  need.offloaded += more_on_host;
+  const std::vector<ModuleId>& theirs = stages_[precedent.stage].modules;
+  const auto path_of = [&](ModuleId module) { return sized_.graph.modules[module].path; };
+  if (const auto named = std::ranges::find(theirs, need.device.linear, path_of); named != theirs.end()) {
+    need.device.linear = path_of(stages_[index].modules[static_cast<size_t>(named - theirs.begin())]);
+  }
+  log_.set_need(index, need);
+  if (precedent.left_on_device != Bytes()) {
+    left_by_skipped_.push_back(session_.on_device(precedent.left_on_device, Purpose::kStatistics));
+  }
+  if (precedent.left_on_host != Bytes()) left_by_skipped_.push_back(session_.on_host(precedent.left_on_host));
+}
+
+void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> hooks, Phase phase, bool updates_cache,
+                                 std::vector<Buffer>& outputs) {
+  const Script& script = stage.script;
+  const HookedRun run(sized_, route_.order, stage, hooks);
+  NodePlayer& player = session_.player();
+  const int64_t batches = session_.batch_count();
+  const Bytes before = route_.crossing[stage.positions.begin];
+  const Bytes after = route_.crossing[stage.positions.end];
+  // `iter_prefetch` loads the next batch while this one runs, on CUDA alone.
+  const bool prefetches = session_.settings().backend == Backend::kCuda;
+  Frame prefetched;
+  int64_t done = 0;
+  for (const int64_t count : batch_groups(batches)) {
+    session_.mark(phase);
+    Frame frame = prefetched.empty() ? player.fetch(script) : std::exchange(prefetched, {});
+    done += count;
+    if (prefetches && done < batches) prefetched = player.fetch(script);
+    inputs_ = frame;
+    run.play(session_, player, frame, phase, count);
+
+    std::vector<Buffer> returned;
+    Bytes produced;
+    for (size_t range = 0; range < frame.size(); ++range) {
+      if (!script.ranges[range].is_output) continue;
+      returned.push_back(frame[range]);
+      if (!script.ranges[range].is_input) produced += script.bytes_of(script.ranges[range]);
+    }
+    outputs = std::move(returned);
+    if (!updates_cache) continue;
+    // `IntermediatesCache.update`, and then `delete`.
+    hold_in_cache(before * (batches - done + 1) + after * (done - 1) + produced);
+    hold_in_cache(before * (batches - done) + after * done);
+  }
+}
+
+void SequentialPass::hold_in_cache(Bytes bytes) {
+  cache_.reset();
+  cache_ = session_.on_host(bytes, Purpose::kCache);
+}
+
+}  // namespace fxfit

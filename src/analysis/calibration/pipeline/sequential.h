@@ -1,0 +1,58 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <span>
+#include <vector>
+
+#include "analysis/calibration/pipeline/model_session.h"
+
+namespace fxfit {
+
+// One call of llm-compressor's `SequentialPipeline`. What it is given must outlive it.
+class SequentialPass {
+ public:
+  SequentialPass(ModelSession& session, const SizedModel& sized, const Route& route, std::span<const Stage> stages,
+                 std::span<Modifier* const> modifiers, bool propagates);
+
+  // Each subgraph, between the modifiers' start and their end.
+  void run();
+
+ private:
+  // The last run of one kind of stage, which stands for equal ones.
+  struct Precedent {
+    int runs = 0;
+    uint32_t last_of_kind = 0;
+    uint32_t stage = 0;
+    Bytes left_on_device;  // What the run added to the statistics for good.
+    Bytes left_on_host;
+    Bytes device_before;  // The statistics when it began.
+    Bytes host_before;
+  };
+
+  [[nodiscard]] std::vector<size_t> kinds_of_stages() const;
+  void run_stage(uint32_t index, Precedent& precedent);
+  void skip_stage(uint32_t index, const Precedent& precedent);
+  void run_batches(const Stage& stage, std::span<Modifier* const> hooks, Phase phase, bool updates_cache,
+                   std::vector<Buffer>& outputs);
+  void hold_in_cache(Bytes bytes);
+  [[nodiscard]] Bytes statistics(Place place) const { return log_.now(place)[Purpose::kStatistics]; }
+
+  ModelSession& session_;
+  RunLog& log_;
+  const SizedModel& sized_;
+  const Route& route_;
+  std::span<const Stage> stages_;
+  std::span<Modifier* const> modifiers_;
+  std::vector<Modifier*> all_hooks_;
+  bool propagates_;
+
+  // The pipeline's locals, which keep their tensors until the next batch or subgraph takes their names.
+  Frame inputs_;
+  std::vector<Buffer> calibration_outputs_;
+  std::vector<Buffer> propagation_outputs_;
+  Buffer cache_;
+  std::vector<Buffer> left_by_skipped_;
+};
+
+}  // namespace fxfit

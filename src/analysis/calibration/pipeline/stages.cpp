@@ -1,0 +1,81 @@
+#include "analysis/calibration/pipeline/stages.h"
+
+#include <absl/hash/hash.h>
+
+#include <algorithm>
+
+namespace fxfit {
+namespace {
+
+std::vector<StagedCall> calls_within(const Model& model, const RunOrder& order, Range positions) {
+  std::vector<StagedCall> calls;
+  for (uint32_t position = positions.begin; position < positions.end; ++position) {
+    for (CallId call : model.calls().starting_at(order.nodes[position])) {
+      const NodeId last = model.calls()[call].last;
+      if (last > order.nodes[std::min(order.python_end[position], positions.end) - 1]) continue;
+      calls.push_back({call, {position - positions.begin, order.position_of[last] + 1 - positions.begin}});
+    }
+  }
+  return calls;
+}
+
+std::vector<ModuleId> modules_within(const Model& model, std::span<const StagedCall> calls) {
+  std::vector<Range> subtrees;
+  for (const StagedCall& staged : calls) {
+    const Range subtree = model.tree().subtree(model.graph().calls[staged.call].module);
+    if (subtrees.empty() || !subtrees.back().contains(subtree.begin)) subtrees.push_back(subtree);
+  }
+  std::ranges::sort(subtrees, {}, &Range::begin);
+  std::vector<ModuleId> modules;
+  uint32_t next = 0;
+  for (const Range subtree : subtrees) {
+    for (next = std::max(next, subtree.begin); next < subtree.end; ++next) {
+      modules.push_back(model.tree().in_order()[next]);
+    }
+  }
+  return modules;
+}
+
+size_t shape_of(const SizedModel& sized, const Stage& stage) {
+  const Graph& graph = sized.graph;
+  size_t hash = 0;
+  const auto mix = [&](const auto&... parts) { hash = absl::HashOf(hash, parts...); };
+  const auto mix_bytes = [&](Bytes bytes) { mix(bytes.at_least(), bytes.known()); };
+  for (NodeId id : stage.script.nodes) {
+    const Node& node = graph.main.nodes[id];
+    mix(node.op, node.results.empty() ? TypeId() : graph.values[graph.main.results_of(node).front()].type);
+    if (const NodeNeed* need = stage.script.needs->find(id)) mix_bytes(need->nested + need->workspace.peak_beyond({}));
+  }
+  for (const LiveRange& range : stage.script.ranges) {
+    mix(range.first, range.last, range.is_input, range.is_output);
+    mix_bytes(stage.script.bytes_of(range));
+  }
+  for (WeightId weight : stage.script.weights) mix(graph.weights[weight].type, graph.weights[weight].tied_to);
+  for (const StagedCall& call : stage.calls) mix(call.steps.begin, call.steps.end);
+  return hash;
+}
+
+}  // namespace
+
+std::vector<Stage> list_stages(SizedModel& sized, const Route& route) {
+  std::vector<Stage> stages;
+  stages.reserve(route.subgraphs.size());
+  for (const Range positions : route.subgraphs) {
+    Stage& stage = stages.emplace_back(Stage{positions, sized.memory.script(route.order, positions, View::kPython),
+                                             calls_within(sized.model, route.order, positions)});
+    stage.modules = modules_within(sized.model, stage.calls);
+    stage.shape = shape_of(sized, stage);
+  }
+  return stages;
+}
+
+std::vector<ModuleId> modules_outside(const Model& model, const RunOrder& order) {
+  ModuleSet is_inside(model.graph().modules.size());
+  for (ModuleId module : modules_within(model, calls_within(model, order, order.all()))) is_inside[module] = true;
+  std::vector<ModuleId> outside;
+  std::ranges::copy_if(model.tree().in_order(), std::back_inserter(outside),
+                       [&](ModuleId module) { return !is_inside[module]; });
+  return outside;
+}
+
+}  // namespace fxfit

@@ -1,0 +1,168 @@
+#include "analysis/job/figures.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/calibration/pipeline/model_session.h"
+#include "analysis/device/cpu_fallbacks.h"
+#include "analysis/device/verdict.h"
+#include "analysis/job/caveats.h"
+#include "analysis/job/optimal_cuts.h"
+
+namespace fxfit {
+namespace {
+
+// The graph's own activations over a stretch, whatever Python or a calibration adds.
+struct Activations {
+  Bytes peak;
+  Bytes peak_with_workspace;
+  std::shared_ptr<const Peak> moment;  // Null if it was not asked for, or there are no nodes.
+};
+
+Activations measure_activations(SizedModel& sized, const RunOrder& order, Range positions, bool explains) {
+  const Script script = sized.memory.script(order, positions, View::kGraph);
+  PeakSink peak;
+  LiveAtPeakSink live;
+  Events events(explains ? std::vector<EventSink*>{&peak, &live} : std::vector<EventSink*>{&peak});
+  NodePlayer player(events);
+  if (!positions.empty()) events.mark({.step = script.nodes.front().index});
+  Frame frame = player.fetch(script);
+  player.play(script, frame);
+  Activations found{peak.peak_without_workspace(Place::kDevice), peak.peak(Place::kDevice)};
+  if (!explains || positions.empty()) return found;
+
+  const Graph& graph = sized.graph;
+  const Holdings& worst = peak.worst(Place::kDevice);
+  const Node& node = graph.main.nodes[NodeId(worst.mark.step)];
+  found.moment = std::make_shared<const Peak>(Peak{.node = std::string(graph.strings[node.name]),
+                                                   .op = std::string(graph.name_of(node.op)),
+                                                   .module = std::string(graph.path_of(node.call)),
+                                                   .live_bytes = worst[Purpose::kActivations],
+                                                   .workspace_bytes = worst[Purpose::kWorkspace],
+                                                   .largest = sized.describe(live.largest(kTensorsShown))});
+  return found;
+}
+
+// Puts together one result's figures, from the job's runs and from its graph as it was traced.
+class Figures {
+ public:
+  Figures(const Job& job, GraphResult& result) : job_(job), settings_(job.settings()), result_(result) {
+    if (settings_.calibrates() || job.sized().memory.kernels().form != AttentionForm::kAsTraced) {
+      const CallId head = settings_.calibrates() ? find_output_head(job.model(), job.sizes()) : CallId();
+      as_traced_.emplace(job.model(), job.sizes(), kernel_choice(settings_), head);
+    }
+  }
+
+  void measure() {
+    const bool is_whole = settings_.residency == Residency::kWhole;
+    Outcome cut = run_in_subgraphs(is_whole);
+    set_subgraphs(cut);
+    Outcome at_once = is_whole || !settings_.calibrates()
+                          ? job_.run_at_once(is_whole ? Detail::kFigures : Detail::kVerdict)
+                          : estimate_at_once(cut);
+    set_whole_model(at_once);
+    Outcome& outcome = is_whole ? at_once : cut;
+    result_.run = std::move(outcome.run);
+    if (settings_.timeline) result_.run.timeline = job_.run(Detail::kTimeline).run.timeline;
+    if (result_.run.device.fits == false && settings_.mask == Mask::kPadded) try_without_mask();
+    if (settings_.cuts == Cuts::kOptimal) result_.optimal_cuts = find_optimal_cuts(job_);
+
+    add(outcome.findings);
+    result_.unmodelled_ops = unmodelled_ops(job_.sized());
+    result_.cpu_fallbacks = cpu_fallbacks(job_.model().graph(), settings_.backend, outcome.library_calls);
+    if (!(result_.whole_model.device.total() + result_.run.host.total()).known()) {
+      add(unknown_sizes(job_.sized(), job_.symbols()));
+    }
+  }
+
+ private:
+  SizedModel& as_traced() { return as_traced_ ? *as_traced_ : job_.sized(); }
+  void add(const Findings& findings) {
+    result_.findings.insert(result_.findings.end(), findings.begin(), findings.end());
+  }
+
+  // Where the allocator alone fails the run, a second run finds the subgraphs in which it does.
+  [[nodiscard]] Outcome run_in_subgraphs(bool is_whole) const {
+    Outcome outcome = job_.run_in_subgraphs(is_whole ? Detail::kVerdict : Detail::kFigures);
+    const auto seems_to_fit = [](const SubgraphNeed& need) { return need.fits == true; };
+    if (outcome.run.device.fits == false && needs_recording(settings_) &&
+        std::ranges::any_of(outcome.subgraphs, seems_to_fit)) {
+      outcome.subgraphs = job_.run_in_subgraphs(Detail::kSubgraphs).subgraphs;
+    }
+    return outcome;
+  }
+
+  void set_subgraphs(const Outcome& outcome) {
+    const EvenCuts cuts = job_.cuts();
+    const auto bytes = [](const SubgraphNeed& need) { return need.device.total().at_least(); };
+    const SubgraphNeed& largest = *std::ranges::max_element(outcome.subgraphs, {}, bytes);
+    const std::optional<int64_t> batches =
+        settings_.calibrates() ? batches_per_rank(job_.model().graph(), job_.sizes(), settings_) : 1;
+    for (size_t index = 0; index < cuts.size(); ++index) {
+      const Range positions = cuts[index].positions;
+      const SubgraphNeed& need = outcome.subgraphs[index];
+      const Activations activations =
+          measure_activations(as_traced(), job_.order(), positions, &need == &largest || need.fits == false);
+      SubgraphResult& subgraph = result_.subgraphs[index];
+      subgraph.peak_activation_bytes = activations.peak;
+      subgraph.peak = activations.moment;
+      subgraph.device = need.device;
+      subgraph.fits = need.fits;
+      subgraph.statistics_bytes = need.statistics;
+      if (outcome.run.runs_subgraphs) {
+        const Bytes one_batch = larger(job_.crossing()[positions.begin], job_.crossing()[positions.end]);
+        subgraph.host_cache_bytes = batches ? one_batch * *batches : one_batch + Bytes::unknown();
+      }
+      subgraph.host_bytes = outcome.run.host.model + (subgraph.host_cache_bytes + need.offloaded) * settings_.ranks;
+      if (settings_.host_memory_bytes) {
+        subgraph.host_fits = (subgraph.host_bytes + outcome.run.host.process).fits(*settings_.host_memory_bytes);
+      }
+    }
+  }
+
+  // A calibration that was not asked about is not run: every weight, all statistics and the worst of the rest.
+  [[nodiscard]] Outcome estimate_at_once(const Outcome& cut) const {
+    DeviceSplit split{.weights = job_.sized().weights.resident};
+    Bytes rest = cut.run.runs_subgraphs ? Bytes() : cut.run.device.allocated;
+    for (const SubgraphNeed& need : cut.subgraphs) {
+      split.statistics += excess(need.statistics, need.offloaded);
+      const Bytes own = need.device.activations + need.device.solver;
+      if (own.at_least() > rest.at_least()) split.activations = need.device.activations;
+      rest = larger(rest, own);
+    }
+    split.solver = excess(rest, Bytes(split.activations.at_least()));
+    Outcome outcome{.subgraphs = {{split}}};
+    const Bytes extra = excess(cut.run.device.reserved, cut.run.device.allocated);
+    outcome.run.device.fits = fits_device({}, split.total() + extra, settings_);
+    return outcome;
+  }
+
+  void set_whole_model(const Outcome& at_once) {
+    const RunOrder program = program_order(job_.model().graph());
+    const Activations activations = measure_activations(as_traced(), program, program.all(), true);
+    result_.whole_model = {at_once.subgraphs.front().device, at_once.run.device.fits, activations.moment};
+    result_.peak_activation_bytes = activations.peak;
+    result_.peak_with_workspace_bytes = activations.peak_with_workspace;
+    result_.weight_bytes = job_.sized().weights.read;
+    result_.unread_weight_bytes = job_.sized().weights.unread;
+  }
+
+  void try_without_mask() {
+    Settings unpadded = settings_;
+    unpadded.mask = Mask::kNone;
+    const Job job = job_.with(std::move(unpadded));
+    if (job.run(Detail::kVerdict).run.device.fits != true) return;
+    result_.run.reserved_without_mask = job.run(Detail::kFigures).run.device.reserved;
+  }
+
+  const Job& job_;
+  const Settings& settings_;
+  GraphResult& result_;
+  std::optional<SizedModel> as_traced_;  // Only where it differs from the job's own.
+};
+
+}  // namespace
+
+void measure_job(const Job& job, GraphResult& result) { Figures(job, result).measure(); }
+
+}  // namespace fxfit

@@ -1,0 +1,144 @@
+#include "analysis/job/job.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "analysis/calibration/methods/methods.h"
+#include "analysis/calibration/pipeline/oneshot.h"
+#include "analysis/job/host_overhead.h"
+#include "analysis/modules/linears.h"
+#include "fxfit/core/text.h"
+
+namespace fxfit {
+namespace {
+
+// `_resolve_sequential_targets` never cuts inside what compressed-tensors' `is_attention_module` finds.
+void add_attention_modules(const Model& model, ModuleSet& targets) {
+  constexpr std::array<std::string_view, 7> kProjections = {"k_proj",   "v_proj",  "qkv_proj", "kv_b_proj",
+                                                            "q_a_proj", "kv_proj", "q"};
+  const Graph& graph = model.graph();
+  for (ModuleId module : model.match("Linear")) {
+    const ModuleId parent = model.tree().parent(module);
+    if (!parent || targets[parent] || graph.classes_of(parent).empty()) continue;
+    if (std::ranges::count(kProjections, last_component(graph.path_of(module))) == 0) continue;
+    const std::string name = absl::AsciiStrToLower(std::string(graph.strings[graph.classes_of(parent).front()]));
+    targets[parent] = name.find("attention") != std::string::npos;
+  }
+}
+
+bool same_values(const SymbolValues& first, const SymbolValues& second) {
+  return std::ranges::equal(first.values, second.values) && std::ranges::equal(first.is_traced, second.is_traced);
+}
+
+}  // namespace
+
+Job::Job(const Model& model, SymbolValues symbols, Settings settings, const Job* like)
+    : model_(model), settings_(std::move(settings)), recipe_(recipe_of(settings_)) {
+  if (like != nullptr && same_values(like->symbols(), symbols)) {
+    sizes_ = like->sizes_;
+  } else {
+    BoundSizes bound(model.graph(), symbols);
+    sizes_ = std::make_shared<const Sizes>(Sizes{std::move(symbols), std::move(bound)});
+  }
+  const bool walks_alike = like != nullptr && like->settings_.targets == settings_.targets &&
+                           like->settings_.pipeline == settings_.pipeline &&
+                           release_for(like->recipe()) == release_for(recipe());
+  walk_ = walks_alike ? like->walk_ : std::make_shared<const Walk>(walk());
+  if (walks_alike && has_memory_of(*like)) memory_ = like->memory_;
+}
+
+Job::Walk Job::walk() const {
+  const Graph& graph = model_.graph();
+  if (settings_.calibrates() && settings_.pipeline == PipelineKind::kBasic) return {{}, program_order(graph)};
+  Walk walk{select_targets(graph, sizes(), settings_.targets, settings_.calibrates())};
+  ModuleSet modules = walk.targets.modules;
+  if (settings_.calibrates() && !walk.targets.patterns.empty()) {
+    walk.opens_attention = cuts_open_fused_attention(graph, modules);
+    if (release_for(recipe()) == Release::kCurrent) add_attention_modules(model_, modules);
+  }
+  walk.order = pipeline_order(graph, modules);
+  return walk;
+}
+
+// Earlier releases trace eager attention where a target lies inside it. The short form names no release, so it is given
+// the larger figure.
+AttentionForm Job::form() const {
+  const bool may_be_earlier = !settings_.recipe || release_for(recipe()) == Release::kBeforeStaging;
+  if (walk_->opens_attention && may_be_earlier && !settings_.attention_is_given) return AttentionForm::kEager;
+  return settings_.mask == Mask::kNone ? AttentionForm::kUnmasked : AttentionForm::kAsTraced;
+}
+
+bool Job::has_memory_of(const Job& other) const {
+  return other.memory_ && sizes_ == other.sizes_ && other.sized().memory.kernels() == kernel_choice(settings_, form());
+}
+
+Job::Memory::Memory(const Job& job, const KernelChoice& kernels, CallId disabled)
+    : sizes(job.sizes_),
+      sized(job.model_, sizes->bound, kernels, disabled),
+      crossing(sized.memory.crossing_bytes(job.order())) {}
+
+Job::Memory& Job::memory() const {
+  if (!memory_) {
+    const bool disables_head = release_for(recipe()) == Release::kBeforeStaging;
+    memory_ = std::make_shared<Memory>(*this, kernel_choice(settings_, form()),
+                                       disables_head ? find_output_head(model_, sizes()) : CallId());
+  }
+  return *memory_;
+}
+
+Outcome Job::run(Detail detail) const {
+  return settings_.residency == Residency::kWhole ? run_at_once(detail) : run_in_subgraphs(detail);
+}
+
+bool Job::passes(const RunResult& run) const {
+  return (!settings_.device || run.device.fits == true) && (!settings_.host_memory_bytes || run.host.fits == true);
+}
+
+Outcome Job::run_in_subgraphs(Detail detail) const {
+  const EvenCuts even = cuts();
+  std::vector<Range> subgraphs;
+  for (size_t index = 0; index < even.size(); ++index) subgraphs.push_back(even[index].positions);
+  return run_in_subgraphs(subgraphs, detail);
+}
+
+Outcome Job::run_in_subgraphs(std::span<const Range> subgraphs, Detail detail) const {
+  const Route route{order(), crossing(), subgraphs};
+  return judged(settings_.calibrates() ? run_oneshot(sized(), route, recipe(), settings_, detail)
+                                       : run_subgraphs(sized(), route, settings_, detail));
+}
+
+Outcome Job::run_at_once(Detail detail) const {
+  const RunOrder program = program_order(model_.graph());
+  Outcome outcome;
+  if (settings_.calibrates()) {
+    Settings basic = settings_;
+    basic.pipeline = PipelineKind::kBasic;
+    basic.weights = WeightHome::kDevice;
+    const Range all = program.all();
+    outcome =
+        run_oneshot(sized(), {program, sized().memory.crossing_bytes(program), {&all, 1}}, recipe(), basic, detail);
+  } else {
+    outcome = run_whole(sized(), program, settings_, detail);
+  }
+  RunResult& run = outcome.run;
+  run.runs_subgraphs = false;
+  run.worst.subgraph.reset();
+  for (Stretch& stretch : run.timeline) stretch.subgraph.reset();
+  // The model is read into the host's memory before it is moved.
+  if (settings_.weights == WeightHome::kHost) run.host.model = sized().weights.resident;
+  return judged(std::move(outcome));
+}
+
+Outcome Job::judged(Outcome outcome) const {
+  HostNeed& host = outcome.run.host;
+  host.growth = host.growth * settings_.ranks;
+  if (settings_.calibrates()) add_host_overhead(sized(), settings_, host);
+  if (settings_.host_memory_bytes) host.fits = host.total().fits(*settings_.host_memory_bytes);
+  return outcome;
+}
+
+}  // namespace fxfit

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "analysis/modules/targets.h"
+#include "analysis/partition/partition.h"
+#include "analysis/run/forward.h"
+#include "fxfit/model/recipe.h"
+
+namespace fxfit {
+
+// One model at one set of sizes, under one set of settings: what `check`, `plan` and every search ask.
+class Job {
+ public:
+  // The model must be calibrated if the settings are, and outlive the job. Throws Refusal if the targets do not suit
+  // it.
+  Job(const Model& model, SymbolValues symbols, Settings settings, const Job* like = nullptr);
+
+  // The same model under other settings, or at other sizes. What they leave as it is is not worked out again.
+  [[nodiscard]] Job with(Settings settings) const { return {model_, sizes_->symbols, std::move(settings), this}; }
+  [[nodiscard]] Job with(SymbolValues symbols, Settings settings) const {
+    return {model_, std::move(symbols), std::move(settings), this};
+  }
+
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const SymbolValues& symbols() const { return sizes_->symbols; }
+  [[nodiscard]] const BoundSizes& sizes() const { return sizes_->bound; }
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] const Targets& targets() const { return walk_->targets; }
+  [[nodiscard]] const RunOrder& order() const { return walk_->order; }
+  [[nodiscard]] EvenCuts cuts() const { return {order(), settings_.targets_per_subgraph}; }
+  [[nodiscard]] bool cuts_open_attention() const { return walk_->opens_attention; }
+  [[nodiscard]] bool assumes_eager_attention() const { return form() == AttentionForm::kEager; }
+  // As Python runs it.
+  [[nodiscard]] SizedModel& sized() const { return memory().sized; }
+  // For each position of the order and its end, the activations that are live across a cut before it.
+  [[nodiscard]] std::span<const Bytes> crossing() const { return memory().crossing; }
+
+  // The job itself, which is one of the two below.
+  [[nodiscard]] Outcome run(Detail detail) const;
+  [[nodiscard]] bool passes() const { return passes(run(Detail::kVerdict).run); }
+  // Whether a run is within each budget that the settings have.
+  [[nodiscard]] bool passes(const RunResult& run) const;
+
+  // At the settings' cuts, or over just these positions of the order.
+  [[nodiscard]] Outcome run_in_subgraphs(Detail detail) const;
+  [[nodiscard]] Outcome run_in_subgraphs(std::span<const Range> subgraphs, Detail detail) const;
+  // With every weight on the device.
+  [[nodiscard]] Outcome run_at_once(Detail detail) const;
+
+ private:
+  struct Sizes {
+    SymbolValues symbols;
+    BoundSizes bound;
+  };
+  struct Walk {
+    Targets targets;
+    RunOrder order;
+    bool opens_attention = false;
+  };
+  struct Memory {
+    Memory(const Job& job, const KernelChoice& kernels, CallId disabled);
+
+    std::shared_ptr<const Sizes> sizes;
+    SizedModel sized;
+    std::vector<Bytes> crossing;
+  };
+
+  [[nodiscard]] Walk walk() const;
+  [[nodiscard]] AttentionForm form() const;
+  [[nodiscard]] Memory& memory() const;
+  [[nodiscard]] bool has_memory_of(const Job& other) const;
+  [[nodiscard]] Outcome judged(Outcome outcome) const;
+
+  const Model& model_;
+  Settings settings_;
+  Recipe recipe_;  // With no modifiers if the job does not calibrate.
+  std::shared_ptr<const Sizes> sizes_;
+  std::shared_ptr<const Walk> walk_;
+  mutable std::shared_ptr<Memory> memory_;  // Made when it is first needed.
+};
+
+}  // namespace fxfit

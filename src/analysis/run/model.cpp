@@ -1,0 +1,47 @@
+#include "analysis/run/model.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/memory/python_holds.h"
+#include "analysis/modules/experts.h"
+#include "analysis/modules/linears.h"
+
+namespace fxfit {
+
+Model::Model(Graph graph, bool is_calibrated) : graph_(std::move(graph)), calls_(graph_) {
+  const bool runs_in_python = graph_.format != GraphFormat::kOnnx;
+  if (runs_in_python && !graph_.records_locals) hold_likely_locals(graph_, *calls_);
+  if (is_calibrated) {
+    const size_t fused_calls = graph_.calls.size();
+    split_experts(graph_);
+    if (graph_.calls.size() != fused_calls) calls_.emplace(graph_);
+    tree_.emplace(graph_);
+    linears_ = find_linears(graph_);
+    unsplit_experts_ = find_unsplit_experts(graph_, linears_);
+    first_calls_.resize(graph_.modules.size());
+    for (CallId call : graph_.calls.ids()) {
+      CallId& first = first_calls_[graph_.calls[call].module];
+      if (!first && calls()[call].first) first = call;
+    }
+  }
+  if (runs_in_python) hold_arguments(graph_, *calls_);
+  traits_ = operator_traits(graph_);
+}
+
+std::span<const ModuleId> Model::match(std::string_view pattern) const {
+  const auto [entry, is_new] = matches_.try_emplace(std::string(pattern));
+  std::vector<ModuleId>& modules = entry->second;
+  if (!is_new) return modules;
+  if (pattern == "Linear") {
+    std::ranges::copy_if(tree_->in_order(), std::back_inserter(modules),
+                         [&](ModuleId module) -> bool { return linears_[module]; });
+    return modules;
+  }
+  if (!finder_) finder_.emplace(graph_);
+  modules = finder_->find(pattern);
+  std::ranges::sort(modules, {}, [&](ModuleId module) { return tree_->subtree(module).begin; });
+  return modules;
+}
+
+}  // namespace fxfit

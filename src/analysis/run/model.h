@@ -1,0 +1,55 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/modules/call_spans.h"
+#include "analysis/modules/module_finder.h"
+#include "analysis/modules/module_tree.h"
+#include "analysis/operators/operators.h"
+#include "fxfit/analysis/module_pattern.h"
+
+namespace fxfit {
+
+// A graph as it is run, with all that holds for it at any sizes.
+class Model {
+ public:
+  // For calibration, fused experts are split.
+  Model(Graph graph, bool is_calibrated);
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  ~Model() = default;
+
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] const CallSpans& calls() const { return *calls_; }
+  [[nodiscard]] const IdVector<OperatorId, OperatorTraits>& traits() const { return traits_; }
+  // The model cannot be used afterwards.
+  StringPool take_strings() { return std::move(graph_.strings); }
+
+  // The rest is only for a model that is calibrated.
+  [[nodiscard]] const ModuleTree& tree() const { return *tree_; }
+  [[nodiscard]] const ModuleSet& linears() const { return linears_; }
+  [[nodiscard]] std::span<const ModuleId> unsplit_experts() const { return unsplit_experts_; }
+  // None for a module that is never called.
+  [[nodiscard]] CallId first_call(ModuleId module) const { return first_calls_[module]; }
+  // In the order of the tree. Each pattern is matched once.
+  std::span<const ModuleId> match(std::string_view pattern) const;
+
+ private:
+  Graph graph_;
+  std::optional<CallSpans> calls_;
+  IdVector<OperatorId, OperatorTraits> traits_;
+  std::optional<ModuleTree> tree_;
+  ModuleSet linears_;
+  std::vector<ModuleId> unsplit_experts_;
+  IdVector<ModuleId, CallId> first_calls_;
+  mutable std::optional<ModuleFinder> finder_;
+  mutable absl::node_hash_map<std::string, std::vector<ModuleId>> matches_;
+};
+
+}  // namespace fxfit

@@ -1,0 +1,98 @@
+#include "analysis/run/sized_model.h"
+
+#include <algorithm>
+
+#include "analysis/modules/linears.h"
+#include "fxfit/core/text.h"
+
+namespace fxfit {
+namespace {
+
+std::optional<int64_t> last_size(const Graph& graph, const BoundSizes& sizes, std::span<const ValueId> values) {
+  const TypeId type = values.empty() ? TypeId() : graph.values[values.front()].type;
+  return type && !graph.sizes_of(type).empty() ? sizes[graph.sizes_of(type).back()] : std::nullopt;
+}
+
+bool has_embedding_of_shape(const Graph& graph, const BoundSizes& sizes, const std::vector<int64_t>& shape) {
+  return std::any_of(graph.main.nodes.begin(), graph.main.nodes.end(), [&](const Node& node) {
+    if (!graph.name_of(node.op).starts_with("aten.embedding.") || node.arguments.empty()) return false;
+    const ValueId table = OperatorCall::value_of(graph.main.arguments_of(node).data());
+    return table && sizes.tensor(table) != nullptr && sizes.tensor(table)->sizes == shape;
+  });
+}
+
+}  // namespace
+
+SizedModel::SizedModel(const Model& of, const BoundSizes& at, const KernelChoice& kernels, CallId disabled)
+    : model(of),
+      graph(of.graph()),
+      sizes(at),
+      memory(graph, sizes, of.traits(), kernels, disabled ? of.calls()[disabled] : CallSpan()),
+      weights(total_weights(graph, sizes)) {}
+
+std::vector<LiveTensor> SizedModel::describe(const std::vector<Block>& blocks) const {
+  const IdVector<StorageId, Storage>& storages = memory.storages().all;
+  std::vector<LiveTensor> tensors;
+  for (const Block& block : blocks) {
+    LiveTensor& tensor = tensors.emplace_back(LiveTensor{.bytes = block.total()});
+    TypeId type;
+    if (block.tensor.index < storages.size()) {
+      const Storage& storage = storages[StorageId(block.tensor.index)];
+      tensor.name = graph.name_of(storage.creator);
+      tensor.module = graph.path_of(storage.call);
+      type = graph.values[storage.creator].type;
+    } else {
+      const Weight& weight = graph.weights[WeightId(block.tensor.index - storages.size())];
+      tensor.name = graph.strings[weight.name];
+      tensor.module = parent_path(tensor.name);
+      type = weight.type;
+    }
+    if (type) tensor.dtype = graph.types[type].dtype;
+    if (const BoundTensor* bound = sizes.tensor(type)) tensor.shape = bound->sizes;
+  }
+  return tensors;
+}
+
+std::optional<int64_t> batch_size(const Graph& graph, const BoundSizes& sizes) {
+  const ValueId input = batch_input(graph);
+  if (!input) return std::nullopt;
+  const std::optional<int64_t> batch = sizes[graph.sizes_of(graph.values[input].type).front()];
+  return batch ? std::optional(std::max<int64_t>(*batch, 1)) : std::nullopt;
+}
+
+// An export keeps a weight as PyTorch has it. Elsewhere it may be turned round, so the tensors around the call decide.
+LinearShape linear_shape(const Model& model, const BoundSizes& sizes, ModuleId module) {
+  const Graph& graph = model.graph();
+  const WeightId id = model.tree().main_weight(module);
+  const BoundTensor* weight = id ? sizes.tensor(graph.weights[id].type) : nullptr;
+  LinearShape stored;
+  if (weight != nullptr && weight->sizes.size() == 2) stored = {weight->sizes[0], weight->sizes[1]};
+  const bool is_plain =
+      stored.inputs && graph.format == GraphFormat::kExport && weight->dtype.is_floating() &&
+      std::ranges::any_of(graph.classes_of(module), [&](StringId name) { return graph.strings[name] == "Linear"; });
+  if (is_plain || !model.first_call(module)) return stored;
+  const CallTensors tensors = model.calls().tensors(model.first_call(module));
+  const LinearShape seen{last_size(graph, sizes, tensors.results), last_size(graph, sizes, tensors.inputs)};
+  return seen.inputs && seen.outputs ? seen : stored;
+}
+
+// Mistaking another Linear for the head would understate memory, so it takes the usual name or the vocabulary's shape.
+CallId find_output_head(const Model& model, const BoundSizes& sizes) {
+  const Graph& graph = model.graph();
+  for (size_t index = graph.main.nodes.size(); index-- > 0;) {
+    for (CallId call : model.calls().starting_at(NodeId(index))) {
+      const auto [module, parent] = graph.calls[call];
+      if (!model.linears()[module]) continue;
+      if (model.calls().tensors(call).is_nested || (parent && is_expert_module(graph, graph.calls[parent].module))) {
+        return {};
+      }
+      if (last_component(graph.path_of(module)) == "lm_head") return call;
+      const auto [outputs, inputs] = linear_shape(model, sizes, module);
+      const bool widens = outputs && inputs && *outputs > *inputs;
+      return widens && has_embedding_of_shape(graph, sizes, {*outputs, *inputs}) ? call : CallId();
+    }
+  }
+  return {};
+}
+
+}  // namespace fxfit
