@@ -115,7 +115,8 @@ def judge(events: list[Any], default: str, pointwise: set[str], findings: Findin
 
 def kind_of(schemas: list[torch.FunctionSchema]) -> str:
     def has_kernel(schema: torch.FunctionSchema, key: str) -> bool:
-        return torch._C._dispatch_has_kernel_for_dispatch_key(f"{schema.name}.{schema.overload_name}".rstrip("."), key)
+        name = f"{schema.name}.{schema.overload_name}".rstrip(".")
+        return bool(torch._C._dispatch_has_kernel_for_dispatch_key(name, key))
 
     def is_view(schema: torch.FunctionSchema) -> bool:
         aliases = [result.alias_info for result in schema.returns]

@@ -221,7 +221,7 @@ bool run_fused_on_npu(const KernelCall& call, const Attention& attention) {
   constexpr int64_t kMostHeads = 2048;
   constexpr int64_t kLargestHead = 512;
   constexpr int64_t kCausalMask = int64_t{2048} * 2048;
-  constexpr int64_t kRowStatistic = 8 * 4;
+  constexpr int64_t kRowStatistic = 32;  // Eight floats.
   const std::vector<int64_t>& query = call.first.sizes;
   const int bits = call.output.dtype.bits();
   if (query.size() != 4 || attention.key->sizes.size() != 4 || attention.value->sizes.size() != 4 || bits > 32 ||

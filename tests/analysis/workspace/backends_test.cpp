@@ -8,12 +8,12 @@
 namespace fxfit::test {
 namespace {
 
-const KernelChoice kGeneric = on(Backend::kGeneric);
-const KernelChoice kCpu = on(Backend::kCpu);
-const KernelChoice kTuring = on(Backend::kCuda, 75);
-const KernelChoice kAmpere = on(Backend::kCuda, 80);
-const KernelChoice kHopper = on(Backend::kCuda, 90);
-const KernelChoice kNpu = on(Backend::kNpu);
+constexpr KernelChoice kGeneric = on(Backend::kGeneric);
+constexpr KernelChoice kCpu = on(Backend::kCpu);
+constexpr KernelChoice kTuring = on(Backend::kCuda, 75);
+constexpr KernelChoice kAmpere = on(Backend::kCuda, 80);
+constexpr KernelChoice kHopper = on(Backend::kCuda, 90);
+constexpr KernelChoice kNpu = on(Backend::kNpu);
 
 constexpr int64_t kLength = 4096;
 constexpr int64_t kScores = 4 * kLength * kLength;

@@ -15,7 +15,7 @@ struct CallNeeds {
   bool calls_blas = false;
 };
 
-inline KernelChoice on(Backend backend, int compute_capability = 0) {
+constexpr KernelChoice on(Backend backend, int compute_capability = 0) {
   return {.backend = backend, .backend_is_given = true, .compute_capability = compute_capability};
 }
 
