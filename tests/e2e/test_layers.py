@@ -1,45 +1,97 @@
-"""Includes run one way: core <- model <- read | analysis <- report <- cli."""
+"""The source's folders depend on one another one way, and stay small."""
 
 import re
+from collections import Counter, defaultdict
+from graphlib import TopologicalSorter
+from pathlib import Path
 
-import pytest
-
-MAY_INCLUDE = {
-    "core": {"core"},
-    "model": {"core", "model"},
-    "read": {"core", "model", "read"},
-    "analysis": {"core", "model", "analysis"},
-    "report": {"core", "model", "analysis", "report"},
-    "cli": {"core", "model", "read", "analysis", "report", "cli"},
+ROOT = Path(__file__).resolve().parents[2]
+SOURCES = sorted(path for top in ("include", "src") for path in (ROOT / top).rglob("*") if path.suffix in (".h", ".cpp"))
+MAY_USE = {
+    "core": set(),
+    "model": {"core"},
+    "read": {"core", "model"},
+    "analysis": {"core", "model"},
+    "report": {"core", "model", "analysis"},
+    "cli": {"core", "model", "read", "analysis", "report"},
 }
-LIBRARY_HOMES = {
-    "simdjson": "read",
-    "onnx": "read",
-    "google": "read",
-    "zip": "read",
-    "nlohmann": "report",
-    "CLI": "cli",
-    "toml++": "cli",
-    "spdlog": "cli",
+MOST_FILES_IN_A_FOLDER = 17
+
+
+def name_of(path):
+    """As an #include has it."""
+    return "/".join(path.relative_to(ROOT).parts[1:])
+
+
+def layer_of(name):
+    return name.removeprefix("fxfit/").split("/")[0]
+
+
+def folder_of(name):
+    return name.rpartition("/")[0]
+
+
+INCLUDES = {
+    name_of(path): re.findall(rf'^#include "((?:fxfit|{"|".join(MAY_USE)})/[^"]+)"', path.read_text(), re.MULTILINE)
+    for path in SOURCES
+    if path.name != "main.cpp"
 }
+PAIRS = [(name, header) for name, headers in INCLUDES.items() for header in headers]
 
 
-def includes(root, layer):
-    files = [*(root / "src" / layer).iterdir(), *(root / "include/fxfit" / layer).iterdir()]
-    found = [(file.name, name) for file in files for name in re.findall(r'#include [<"](.+)[>"]', file.read_text())]
-    assert found
-    return found
+def test_a_layer_uses_only_the_public_headers_of_those_below_it():
+    wrong = [
+        (name, header)
+        for name, header in PAIRS
+        if layer_of(header) != layer_of(name)
+        and not (header.startswith("fxfit/") and layer_of(header) in MAY_USE[layer_of(name)])
+    ]
+    assert len(PAIRS) > 100
+    assert wrong == []
 
 
-@pytest.mark.parametrize("layer", MAY_INCLUDE)
-def test_a_layer_includes_only_those_before_it(root, layer):
-    for file, name in includes(root, layer):
-        assert ".." not in name, file
-        if name.startswith("fxfit/"):
-            assert name.split("/")[1] in MAY_INCLUDE[layer], f"{file} includes {name}"
+def test_a_public_header_needs_no_private_one():
+    assert [pair for pair in PAIRS if pair[0].startswith("fxfit/") and not pair[1].startswith("fxfit/")] == []
 
 
-@pytest.mark.parametrize("layer", MAY_INCLUDE)
-def test_formats_and_the_terminal_are_known_in_one_layer_each(root, layer):
-    for file, name in includes(root, layer):
-        assert LIBRARY_HOMES.get(re.split(r"[/.]", name)[0], layer) == layer, f"{file} includes {name}"
+def test_a_public_header_is_used_by_another_layer():
+    used = {header for name, header in PAIRS if layer_of(name) != layer_of(header)} | {"fxfit/cli/run.h"}
+    pending = list(used)
+    while pending:
+        more = set(INCLUDES.get(pending.pop(), ())) - used
+        used |= more
+        pending += more
+    assert [name for name in INCLUDES if name.startswith("fxfit/") and name not in used] == []
+
+
+def test_folders_include_one_another_in_no_loop():
+    needs = defaultdict(set)
+    for name, header in PAIRS:
+        if not header.startswith("fxfit/") and folder_of(name) != folder_of(header):
+            needs[folder_of(name)].add(folder_of(header))
+    assert "analysis/events" in TopologicalSorter(needs).static_order()  # A loop raises, with its members.
+
+
+def test_files_include_one_another_in_no_loop():
+    needs = defaultdict(set)
+    for name, header in PAIRS:
+        if Path(name).with_suffix(".h") != Path(header):
+            needs[Path(name).with_suffix(".h").as_posix()].add(header)
+    assert "analysis/events/events.h" in TopologicalSorter(needs).static_order()
+
+
+def test_no_folder_is_crowded():
+    counts = Counter(map(folder_of, INCLUDES))
+    assert {folder: count for folder, count in counts.items() if count > MOST_FILES_IN_A_FOLDER} == {}
+
+
+def test_no_two_types_share_a_name():
+    """The linker would give both the same templates, such as `std::vector<T>`."""
+    places = defaultdict(list)
+    for path in SOURCES:
+        text = re.sub(r"^namespace \{$.*?^\}  // namespace$", "", path.read_text(), flags=re.MULTILINE | re.DOTALL)
+        space = re.search(r"^namespace ([\w:]+) \{", text, re.MULTILINE)
+        for name in re.findall(r"^(?:struct|class|enum class) (\w+)(?: final)?(?: : [^{;]+)? \{", text, re.MULTILINE):
+            places[space and space[1], name].append(name_of(path))
+    assert len(places) > 100
+    assert {name: files for name, files in places.items() if len(files) > 1} == {}

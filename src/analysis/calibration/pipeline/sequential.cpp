@@ -131,7 +131,11 @@ void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> 
     Frame frame = prefetched.empty() ? player.fetch(script) : std::exchange(prefetched, {});
     done += count;
     if (prefetches && done < batches) prefetched = player.fetch(script);
+    // The tuple that `enumerate` reuses keeps every other batch's inputs through the next batch.
+    const Frame earlier = done > 1 ? std::move(inputs_) : Frame();
     inputs_ = frame;
+    // As measured, the first batch's inputs to the last subgraph are never freed.
+    if (done == 1 && &stage == &stages_.back() && leaked_.empty()) leaked_ = frame;
     run.play(session_, player, frame, phase, count);
 
     std::vector<Buffer> returned;

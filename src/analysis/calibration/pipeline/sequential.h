@@ -51,6 +51,7 @@ class SequentialPass {
   Frame inputs_;
   std::vector<Buffer> calibration_outputs_;
   std::vector<Buffer> propagation_outputs_;
+  Frame leaked_;
   Buffer cache_;
   std::vector<Buffer> left_by_skipped_;
 };
