@@ -6,7 +6,9 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SOURCES = sorted(path for top in ("include", "src") for path in (ROOT / top).rglob("*") if path.suffix in (".h", ".cpp"))
+SOURCES = sorted(
+    path for top in ("include", "src") for path in (ROOT / top).rglob("*") if path.suffix in (".h", ".cpp")
+)
 MAY_USE = {
     "core": set(),
     "model": {"core"},
@@ -15,7 +17,12 @@ MAY_USE = {
     "report": {"core", "model", "analysis"},
     "cli": {"core", "model", "read", "analysis", "report"},
 }
-MOST_FILES_IN_A_FOLDER = 17
+MOST_FILES_IN_A_FOLDER = 18
+LIBRARY_HOMES = {
+    "read": ("simdjson", "onnx", "google", "minizip", "yaml-cpp"),
+    "report": ("nlohmann",),
+    "cli": ("CLI", "toml++", "spdlog"),
+}
 
 
 def name_of(path):
@@ -48,6 +55,18 @@ def test_a_layer_uses_only_the_public_headers_of_those_below_it():
     ]
     assert len(PAIRS) > 100
     assert wrong == []
+
+
+def test_formats_and_the_terminal_are_known_in_one_layer_each():
+    homes = {library: layer for layer, libraries in LIBRARY_HOMES.items() for library in libraries}
+    uses = {
+        (library, layer_of(name_of(path)))
+        for path in SOURCES
+        for library in re.findall(r"^#include <([^/.>]+)", path.read_text(), re.MULTILINE)
+        if library in homes
+    }
+    assert ("simdjson", "read") in uses
+    assert uses <= homes.items()
 
 
 def test_a_public_header_needs_no_private_one():

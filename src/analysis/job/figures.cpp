@@ -55,15 +55,15 @@ class Figures {
 
   void measure() {
     const bool is_whole = settings_.residency == Residency::kWhole;
-    Outcome cut = run_in_subgraphs(is_whole);
+    RunOutcome cut = run_in_subgraphs(is_whole);
     set_subgraphs(cut);
-    Outcome at_once = is_whole || !settings_.calibrates()
-                          ? job_.run_at_once(is_whole ? Detail::kFigures : Detail::kVerdict)
-                          : estimate_at_once(cut);
+    RunOutcome at_once = is_whole || !settings_.calibrates()
+                             ? job_.run_at_once(is_whole ? RunDetail::kFigures : RunDetail::kVerdict)
+                             : estimate_at_once(cut);
     set_whole_model(at_once);
-    Outcome& outcome = is_whole ? at_once : cut;
+    RunOutcome& outcome = is_whole ? at_once : cut;
     result_.run = std::move(outcome.run);
-    if (settings_.timeline) result_.run.timeline = job_.run(Detail::kTimeline).run.timeline;
+    if (settings_.timeline) result_.run.timeline = job_.run(RunDetail::kTimeline).run.timeline;
     if (result_.run.device.fits == false && settings_.mask == Mask::kPadded) try_without_mask();
     if (settings_.cuts == Cuts::kOptimal) result_.optimal_cuts = find_optimal_cuts(job_);
 
@@ -82,17 +82,17 @@ class Figures {
   }
 
   // Where the allocator alone fails the run, a second run finds the subgraphs in which it does.
-  [[nodiscard]] Outcome run_in_subgraphs(bool is_whole) const {
-    Outcome outcome = job_.run_in_subgraphs(is_whole ? Detail::kVerdict : Detail::kFigures);
+  [[nodiscard]] RunOutcome run_in_subgraphs(bool is_whole) const {
+    RunOutcome outcome = job_.run_in_subgraphs(is_whole ? RunDetail::kVerdict : RunDetail::kFigures);
     const auto seems_to_fit = [](const SubgraphNeed& need) { return need.fits == true; };
     if (outcome.run.device.fits == false && needs_recording(settings_) &&
         std::ranges::any_of(outcome.subgraphs, seems_to_fit)) {
-      outcome.subgraphs = job_.run_in_subgraphs(Detail::kSubgraphs).subgraphs;
+      outcome.subgraphs = job_.run_in_subgraphs(RunDetail::kSubgraphs).subgraphs;
     }
     return outcome;
   }
 
-  void set_subgraphs(const Outcome& outcome) {
+  void set_subgraphs(const RunOutcome& outcome) {
     const EvenCuts cuts = job_.cuts();
     const auto bytes = [](const SubgraphNeed& need) { return need.device.total().at_least(); };
     const SubgraphNeed& largest = *std::ranges::max_element(outcome.subgraphs, {}, bytes);
@@ -121,7 +121,7 @@ class Figures {
   }
 
   // A calibration that was not asked about is not run: every weight, all statistics and the worst of the rest.
-  [[nodiscard]] Outcome estimate_at_once(const Outcome& cut) const {
+  [[nodiscard]] RunOutcome estimate_at_once(const RunOutcome& cut) const {
     DeviceSplit split{.weights = job_.sized().weights.resident};
     Bytes rest = cut.run.runs_subgraphs ? Bytes() : cut.run.device.allocated;
     for (const SubgraphNeed& need : cut.subgraphs) {
@@ -131,13 +131,13 @@ class Figures {
       rest = larger(rest, own);
     }
     split.solver = excess(rest, Bytes(split.activations.at_least()));
-    Outcome outcome{.subgraphs = {{split}}};
+    RunOutcome outcome{.subgraphs = {{split}}};
     const Bytes extra = excess(cut.run.device.reserved, cut.run.device.allocated);
     outcome.run.device.fits = fits_device({}, split.total() + extra, settings_);
     return outcome;
   }
 
-  void set_whole_model(const Outcome& at_once) {
+  void set_whole_model(const RunOutcome& at_once) {
     const RunOrder program = program_order(job_.model().graph());
     const Activations activations = measure_activations(as_traced(), program, program.all(), true);
     result_.whole_model = {at_once.subgraphs.front().device, at_once.run.device.fits, activations.moment};
@@ -151,8 +151,8 @@ class Figures {
     Settings unpadded = settings_;
     unpadded.mask = Mask::kNone;
     const Job job = job_.with(std::move(unpadded));
-    if (job.run(Detail::kVerdict).run.device.fits != true) return;
-    result_.run.reserved_without_mask = job.run(Detail::kFigures).run.device.reserved;
+    if (job.run(RunDetail::kVerdict).run.device.fits != true) return;
+    result_.run.reserved_without_mask = job.run(RunDetail::kFigures).run.device.reserved;
   }
 
   const Job& job_;

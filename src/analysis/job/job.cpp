@@ -90,7 +90,7 @@ Job::Memory& Job::memory() const {
   return *memory_;
 }
 
-Outcome Job::run(Detail detail) const {
+RunOutcome Job::run(RunDetail detail) const {
   return settings_.residency == Residency::kWhole ? run_at_once(detail) : run_in_subgraphs(detail);
 }
 
@@ -98,22 +98,22 @@ bool Job::passes(const RunResult& run) const {
   return (!settings_.device || run.device.fits == true) && (!settings_.host_memory_bytes || run.host.fits == true);
 }
 
-Outcome Job::run_in_subgraphs(Detail detail) const {
+RunOutcome Job::run_in_subgraphs(RunDetail detail) const {
   const EvenCuts even = cuts();
   std::vector<Range> subgraphs;
   for (size_t index = 0; index < even.size(); ++index) subgraphs.push_back(even[index].positions);
   return run_in_subgraphs(subgraphs, detail);
 }
 
-Outcome Job::run_in_subgraphs(std::span<const Range> subgraphs, Detail detail) const {
+RunOutcome Job::run_in_subgraphs(std::span<const Range> subgraphs, RunDetail detail) const {
   const Route route{order(), crossing(), subgraphs};
   return judged(settings_.calibrates() ? run_oneshot(sized(), route, recipe(), settings_, detail)
                                        : run_subgraphs(sized(), route, settings_, detail));
 }
 
-Outcome Job::run_at_once(Detail detail) const {
+RunOutcome Job::run_at_once(RunDetail detail) const {
   const RunOrder program = program_order(model_.graph());
-  Outcome outcome;
+  RunOutcome outcome;
   if (settings_.calibrates()) {
     Settings basic = settings_;
     basic.pipeline = PipelineKind::kBasic;
@@ -133,7 +133,7 @@ Outcome Job::run_at_once(Detail detail) const {
   return judged(std::move(outcome));
 }
 
-Outcome Job::judged(Outcome outcome) const {
+RunOutcome Job::judged(RunOutcome outcome) const {
   HostNeed& host = outcome.run.host;
   host.growth = host.growth * settings_.ranks;
   if (settings_.calibrates()) add_host_overhead(sized(), settings_, host);

@@ -41,16 +41,16 @@ class Job {
   [[nodiscard]] std::span<const Bytes> crossing() const { return memory().crossing; }
 
   // The job itself, which is one of the two below.
-  [[nodiscard]] Outcome run(Detail detail) const;
-  [[nodiscard]] bool passes() const { return passes(run(Detail::kVerdict).run); }
+  [[nodiscard]] RunOutcome run(RunDetail detail) const;
+  [[nodiscard]] bool passes() const { return passes(run(RunDetail::kVerdict).run); }
   // Whether a run is within each budget that the settings have.
   [[nodiscard]] bool passes(const RunResult& run) const;
 
   // At the settings' cuts, or over just these positions of the order.
-  [[nodiscard]] Outcome run_in_subgraphs(Detail detail) const;
-  [[nodiscard]] Outcome run_in_subgraphs(std::span<const Range> subgraphs, Detail detail) const;
+  [[nodiscard]] RunOutcome run_in_subgraphs(RunDetail detail) const;
+  [[nodiscard]] RunOutcome run_in_subgraphs(std::span<const Range> subgraphs, RunDetail detail) const;
   // With every weight on the device.
-  [[nodiscard]] Outcome run_at_once(Detail detail) const;
+  [[nodiscard]] RunOutcome run_at_once(RunDetail detail) const;
 
  private:
   struct Sizes {
@@ -74,7 +74,7 @@ class Job {
   [[nodiscard]] AttentionForm form() const;
   [[nodiscard]] Memory& memory() const;
   [[nodiscard]] bool has_memory_of(const Job& other) const;
-  [[nodiscard]] Outcome judged(Outcome outcome) const;
+  [[nodiscard]] RunOutcome judged(RunOutcome outcome) const;
 
   const Model& model_;
   Settings settings_;

@@ -59,7 +59,7 @@ class CutSearch {
   [[nodiscard]] RunResult run(size_t from, size_t to) const {
     std::vector<Range> subgraphs{between(from, to)};
     if (from > 0 && job_.settings().calibrates()) subgraphs.insert(subgraphs.begin(), between(from - 1, from));
-    return job_.run_in_subgraphs(subgraphs, Detail::kVerdict).run;
+    return job_.run_in_subgraphs(subgraphs, RunDetail::kVerdict).run;
   }
 
   // The device's need only grows as a subgraph's end moves on, and the last start's reach is a close guess.
@@ -90,7 +90,7 @@ OptimalCuts find_optimal_cuts(const Job& job) {
   }
 
   const std::vector<Range> subgraphs = CutSearch(job).search();
-  const std::vector<SubgraphNeed> needs = job.run_in_subgraphs(subgraphs, Detail::kVerdict).subgraphs;
+  const std::vector<SubgraphNeed> needs = job.run_in_subgraphs(subgraphs, RunDetail::kVerdict).subgraphs;
   auto target = targets.begin();
   for (size_t index = 0; index < subgraphs.size(); ++index) {
     OptimalSubgraph subgraph{.device_bytes = needs[index].device.total()};

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "fxfit/analysis/module_pattern.h"
+#include "analysis/patterns/module_pattern.h"
 
 // The kinds of module that calibration tells apart.
 namespace fxfit {

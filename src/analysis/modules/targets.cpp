@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "analysis/modules/experts.h"
-#include "analysis/modules/module_finder.h"
 #include "analysis/modules/weight_reads.h"
+#include "analysis/patterns/module_finder.h"
 #include "fxfit/core/text.h"
 
 namespace fxfit {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/patterns/module_pattern.h"
 #include "fxfit/analysis/bound_sizes.h"
 #include "fxfit/analysis/findings/finding.h"
-#include "fxfit/analysis/module_pattern.h"
 
 namespace fxfit {
 

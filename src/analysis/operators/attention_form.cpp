@@ -30,10 +30,10 @@ ValueId dropped_mask(const OperatorCall& call, AttentionForm form) {
   return window == 0 || mask->sizes.back() < window ? call.input("attn_mask") : ValueId();
 }
 
-std::vector<Repeat> dropped_repeats(const OperatorCall& call, AttentionForm form) {
+std::vector<RepeatedHeads> dropped_repeats(const OperatorCall& call, AttentionForm form) {
   constexpr int64_t kLargestGroupedHead = 256;
   if (!dropped_mask(call, form)) return {};
-  std::vector<Repeat> repeats;
+  std::vector<RepeatedHeads> repeats;
   for (const ValueId copy : {call.input("key"), call.input("value")}) {
     const ValueId source = operand_of(call, operand_of(call, copy, "aten.reshape."), "aten.expand.");
     if (call.tensor(source) == nullptr || call.tensor(copy) == nullptr || call.tensor(copy)->sizes.empty()) return {};

@@ -13,10 +13,10 @@ namespace fxfit {
 ValueId dropped_mask(const OperatorCall& call, AttentionForm form);
 
 // The call's key and value, where they are copies by `repeat_kv` that are then not made (`use_gqa_in_sdpa`).
-struct Repeat {
+struct RepeatedHeads {
   ValueId copy;
   ValueId source;
 };
-std::vector<Repeat> dropped_repeats(const OperatorCall& call, AttentionForm form);
+std::vector<RepeatedHeads> dropped_repeats(const OperatorCall& call, AttentionForm form);
 
 }  // namespace fxfit

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "fxfit/analysis/module_pattern.h"
+#include "analysis/patterns/module_pattern.h"
 #include "fxfit/model/graph.h"
 
 namespace fxfit {

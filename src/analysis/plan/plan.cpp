@@ -113,7 +113,7 @@ class Planner {
   // The closest has the least need of the device, or if the device is enough, of the host. More devices are no answer
   // to how large one must be.
   RunResult attempt(const Job& job) {
-    RunResult run = job.run(Detail::kVerdict).run;
+    RunResult run = job.run(RunDetail::kVerdict).run;
     const bool is_too_large = run.device.fits != true;
     const std::pair distance(is_too_large, (is_too_large ? run.device.allocated : run.host.total()).at_least());
     if (!closest_ || (distance < distance_ && job.settings().ranks == settings_.ranks)) {
@@ -183,7 +183,7 @@ class Planner {
     if (host / 2 > job.sized().weights.resident.at_least()) findings.emplace_back(LargeHostNeed{host});
     if (keeps_.weights || host / 2 > result.checked.run.host.model.at_least()) return result;
     const Job on_disk = edited(job, [](Settings& next) { next.weights = WeightHome::kDisk; });
-    const Plan spare = plan_of(on_disk, on_disk.run(Detail::kFigures).run);
+    const Plan spare = plan_of(on_disk, on_disk.run(RunDetail::kFigures).run);
     if (spare.host_bytes.fits(host / 2) == true) result.runner_up = spare;
     return result;
   }

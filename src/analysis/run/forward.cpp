@@ -11,7 +11,7 @@ constexpr size_t kTimelineStretches = 400;
 // One forward run, as a source of events.
 class Forward {
  public:
-  Forward(SizedModel& sized, const Settings& settings, size_t subgraphs, Detail detail, WeightHome home)
+  Forward(SizedModel& sized, const Settings& settings, size_t subgraphs, RunDetail detail, WeightHome home)
       : sized_(sized),
         home_(home),
         log_(sized, settings, subgraphs, detail),
@@ -39,8 +39,8 @@ class Forward {
     });
   }
 
-  Outcome finish() {
-    Outcome outcome = log_.finish(on_host(), true);
+  RunOutcome finish() {
+    RunOutcome outcome = log_.finish(on_host(), true);
     if (home_ == WeightHome::kDisk) outcome.run.disk_bytes = sized_.weights.resident;
     return outcome;
   }
@@ -61,18 +61,18 @@ class Forward {
 
 }  // namespace
 
-Outcome run_subgraphs(SizedModel& sized, const Route& route, const Settings& settings, Detail detail) {
+RunOutcome run_subgraphs(SizedModel& sized, const Route& route, const Settings& settings, RunDetail detail) {
   Forward forward(sized, settings, route.subgraphs.size(), detail, settings.weights);
   for (uint32_t index = 0; index < route.subgraphs.size(); ++index) {
     const Range positions = route.subgraphs[index];
     forward.run(index, route.order, positions, larger(route.crossing[positions.begin], route.crossing[positions.end]));
   }
-  Outcome outcome = forward.finish();
+  RunOutcome outcome = forward.finish();
   outcome.run.runs_subgraphs = true;
   return outcome;
 }
 
-Outcome run_whole(SizedModel& sized, const RunOrder& program, const Settings& settings, Detail detail) {
+RunOutcome run_whole(SizedModel& sized, const RunOrder& program, const Settings& settings, RunDetail detail) {
   Forward forward(sized, settings, 1, detail, WeightHome::kDevice);
   forward.run(0, program, program.all(), {});
   return forward.finish();

@@ -15,9 +15,9 @@ struct Route {
 };
 
 // Each subgraph in turn, with only its own weights on the device and the other activations on the host.
-Outcome run_subgraphs(SizedModel& sized, const Route& route, const Settings& settings, Detail detail);
+RunOutcome run_subgraphs(SizedModel& sized, const Route& route, const Settings& settings, RunDetail detail);
 
 // `model(x)` with every weight on the device, as one subgraph.
-Outcome run_whole(SizedModel& sized, const RunOrder& program, const Settings& settings, Detail detail);
+RunOutcome run_whole(SizedModel& sized, const RunOrder& program, const Settings& settings, RunDetail detail);
 
 }  // namespace fxfit

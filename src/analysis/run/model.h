@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "analysis/modules/call_spans.h"
-#include "analysis/modules/module_finder.h"
 #include "analysis/modules/module_tree.h"
 #include "analysis/operators/operators.h"
-#include "fxfit/analysis/module_pattern.h"
+#include "analysis/patterns/module_finder.h"
+#include "analysis/patterns/module_pattern.h"
 
 namespace fxfit {
 

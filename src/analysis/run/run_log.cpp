@@ -22,16 +22,16 @@ DeviceSplit worse(const DeviceSplit& first, const DeviceSplit& second) {
 
 }  // namespace
 
-RunLog::RunLog(const SizedModel& sized, const Settings& settings, size_t subgraphs, Detail detail)
+RunLog::RunLog(const SizedModel& sized, const Settings& settings, size_t subgraphs, RunDetail detail)
     : sized_(sized), settings_(settings), detail_(detail), events_(sinks()), pass_needs_(subgraphs) {
   outcome_.subgraphs.resize(subgraphs);
 }
 
 std::vector<EventSink*> RunLog::sinks() {
   std::vector<EventSink*> sinks{&peak_};
-  if (detail_ != Detail::kVerdict) sinks.push_back(&live_);
-  if (needs_recording(settings_) && detail_ != Detail::kTimeline) sinks.push_back(&recording_);
-  if (detail_ == Detail::kSubgraphs) sinks.push_back(&subgraph_recording_);
+  if (detail_ != RunDetail::kVerdict) sinks.push_back(&live_);
+  if (needs_recording(settings_) && detail_ != RunDetail::kTimeline) sinks.push_back(&recording_);
+  if (detail_ == RunDetail::kSubgraphs) sinks.push_back(&subgraph_recording_);
   return sinks;
 }
 
@@ -63,8 +63,9 @@ void RunLog::note_statistics() {
 
 void RunLog::end_stretch() {
   const Bytes peak = peak_.peak(Place::kDevice);
-  if (detail_ != Detail::kVerdict && peak.at_least() > device_peak_.at_least()) outcome_.run.worst = describe_stretch();
-  if (detail_ == Detail::kTimeline && peak + peak_.peak(Place::kHost) != Bytes()) {
+  if (detail_ != RunDetail::kVerdict && peak.at_least() > device_peak_.at_least())
+    outcome_.run.worst = describe_stretch();
+  if (detail_ == RunDetail::kTimeline && peak + peak_.peak(Place::kHost) != Bytes()) {
     outcome_.run.timeline.push_back(describe_stretch());
   }
   device_peak_ = larger(device_peak_, peak);
@@ -84,7 +85,7 @@ void RunLog::end_stretch() {
 }
 
 void RunLog::judge_subgraph() {
-  if (detail_ != Detail::kSubgraphs) return;
+  if (detail_ != RunDetail::kSubgraphs) return;
   if (subgraph_) {
     SubgraphNeed& need = pass_needs_[*subgraph_];
     need.fits = fits_device(subgraph_recording_, need.device.total(), settings_);
@@ -111,14 +112,14 @@ Stretch RunLog::describe_stretch() const {
   return stretch;
 }
 
-Outcome RunLog::finish(Bytes weights_on_host, bool is_modelled) {
+RunOutcome RunLog::finish(Bytes weights_on_host, bool is_modelled) {
   begin_pass({});
   const Bytes unmodelled = is_modelled ? Bytes() : Bytes::unknown();
   RunResult& run = outcome_.run;
   run.host.model = weights_on_host;
   run.host.growth = excess(host_peak_, weights_on_host) + unmodelled;
   const Bytes allocated = device_peak_ + unmodelled;
-  if (detail_ == Detail::kFigures || detail_ == Detail::kSubgraphs) {
+  if (detail_ == RunDetail::kFigures || detail_ == RunDetail::kSubgraphs) {
     run.device = judge_device(recording_, allocated, settings_);
   } else {
     run.device = {allocated, allocated, fits_device(recording_, allocated, settings_)};

@@ -16,7 +16,7 @@ namespace fxfit {
 inline constexpr size_t kTensorsShown = 5;  // Of those that are live at a peak.
 
 // How much a run is to find out. Each has all that the one before it has, but for the timeline, which has no verdict.
-enum class Detail : uint8_t {
+enum class RunDetail : uint8_t {
   kVerdict,    // Whether it fits. The reserved bytes are not searched for.
   kFigures,    // And the tensors at the worst moment.
   kSubgraphs,  // The allocator judges each subgraph too.
@@ -31,7 +31,7 @@ struct SubgraphNeed {
   std::optional<bool> fits;
 };
 
-struct Outcome {
+struct RunOutcome {
   RunResult run;
   std::vector<SubgraphNeed> subgraphs;
   Findings findings;
@@ -41,10 +41,10 @@ struct Outcome {
 // Listens to a run, a stretch at a time, and gives its outcome. It must outlive the buffers of its events.
 class RunLog {
  public:
-  RunLog(const SizedModel& sized, const Settings& settings, size_t subgraphs, Detail detail);
+  RunLog(const SizedModel& sized, const Settings& settings, size_t subgraphs, RunDetail detail);
 
   Events& events() { return events_; }
-  [[nodiscard]] bool wants_every_step() const { return detail_ == Detail::kTimeline; }
+  [[nodiscard]] bool wants_every_step() const { return detail_ == RunDetail::kTimeline; }
   [[nodiscard]] const Holdings& now(Place place) const { return peak_.now(place); }
   [[nodiscard]] const SubgraphNeed& need_of(uint32_t subgraph) const { return pass_needs_[subgraph]; }
 
@@ -58,7 +58,7 @@ class RunLog {
   void set_need(uint32_t subgraph, const SubgraphNeed& need) { pass_needs_[subgraph] = need; }
 
   // `weights_on_host` is what the host holds before the run. Leaves the host's verdict to the caller.
-  Outcome finish(Bytes weights_on_host, bool is_modelled);
+  RunOutcome finish(Bytes weights_on_host, bool is_modelled);
 
  private:
   std::vector<EventSink*> sinks();
@@ -68,7 +68,7 @@ class RunLog {
 
   const SizedModel& sized_;
   const Settings& settings_;
-  Detail detail_;
+  RunDetail detail_;
   PeakSink peak_;
   LiveAtPeakSink live_;
   DeviceRecording recording_;
@@ -80,7 +80,7 @@ class RunLog {
   std::vector<SubgraphNeed> pass_needs_;
   Bytes device_peak_;
   Bytes host_peak_;
-  Outcome outcome_;
+  RunOutcome outcome_;
 };
 
 }  // namespace fxfit

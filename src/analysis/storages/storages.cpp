@@ -65,7 +65,7 @@ class StorageAssigner {
     repeated_.resize(graph_.values.size());
     for (const Node& node : body.nodes) {
       if (node.kind != NodeKind::kOperator) continue;
-      for (const Repeat& repeat : dropped_repeats({graph_, sizes_, body, node, traits_[node.op]}, form_)) {
+      for (const RepeatedHeads& repeat : dropped_repeats({graph_, sizes_, body, node, traits_[node.op]}, form_)) {
         repeated_[repeat.copy] = repeat.source;
       }
     }

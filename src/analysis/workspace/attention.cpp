@@ -51,7 +51,7 @@ std::optional<Attention> read_attention(const KernelCall& call) {
   attention.scores = checked_mul(attention.rows, attention.key_length);
   attention.values = attention.value != nullptr ? attention.value->elements : attention.keys;
   attention.repeats = attention.group > 1 && (call.is_true("enable_gqa") || attention.key == nullptr);
-  if (const std::vector<Repeat> repeats = dropped_repeats(call, call.kernels.form); !repeats.empty()) {
+  if (const std::vector<RepeatedHeads> repeats = dropped_repeats(call, call.kernels.form); !repeats.empty()) {
     const int64_t unrepeated = call.tensor(repeats[0].source)->elements;
     attention.group = attention.keys / std::max<int64_t>(unrepeated, 1);
     attention.keys = attention.values = unrepeated;

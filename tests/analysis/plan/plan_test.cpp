@@ -169,7 +169,7 @@ std::pair<int64_t, int64_t> brute_force_cuts(const Graph& graph, const Settings&
     }
     subgraphs.emplace_back(begin, order.nodes.size());
     const bool is_better = best.first == 0 || way < best;
-    if (is_better && job.passes(job.run_in_subgraphs(subgraphs, Detail::kVerdict).run)) best = way;
+    if (is_better && job.passes(job.run_in_subgraphs(subgraphs, RunDetail::kVerdict).run)) best = way;
   }
   return best;
 }

@@ -13,7 +13,7 @@ namespace {
 // Takes a recipe's modifiers through their pipelines.
 class Oneshot {
  public:
-  Oneshot(SizedModel& sized, const Route& route, const Recipe& recipe, const Settings& settings, Detail detail)
+  Oneshot(SizedModel& sized, const Route& route, const Recipe& recipe, const Settings& settings, RunDetail detail)
       : sized_(sized),
         route_(route),
         recipe_(recipe),
@@ -22,7 +22,7 @@ class Oneshot {
         log_(sized, settings, route.subgraphs.size(), detail),
         session_(sized, route, settings, log_, release_) {}
 
-  Outcome run() {
+  RunOutcome run() {
     log_.begin_pass({});
     for (const RecipeValue& entry : recipe_.modifiers) initialize(entry);
     if (settings_.pipeline == PipelineKind::kIndependent) {
@@ -141,12 +141,12 @@ class Oneshot {
     return paths;
   }
 
-  Outcome finish() {
+  RunOutcome finish() {
     Findings& unmodelled = session_.unmodelled;
     if (auto paths = unsplit_experts(); !paths.empty()) unmodelled.emplace_back(UnsplitExperts{std::move(paths)});
     if (!stages_.empty() && !batch_input(sized_.graph)) unmodelled.emplace_back(NoBatchInput());
     const bool is_modelled = unmodelled.empty() && (stages_.empty() || batch_size(sized_.graph, sized_.sizes));
-    Outcome outcome =
+    RunOutcome outcome =
         log_.finish(settings_.weights == WeightHome::kHost ? sized_.weights.resident : Bytes(), is_modelled);
     outcome.run.runs_subgraphs = !stages_.empty();
     if (settings_.weights == WeightHome::kDisk) outcome.run.disk_bytes = session_.loader().stored_bytes();
@@ -175,8 +175,8 @@ Release release_for(const Recipe& recipe) {
   return dropped_features(recipe).empty() ? Release::kCurrent : Release::kBeforeStaging;
 }
 
-Outcome run_oneshot(SizedModel& sized, const Route& route, const Recipe& recipe, const Settings& settings,
-                    Detail detail) {
+RunOutcome run_oneshot(SizedModel& sized, const Route& route, const Recipe& recipe, const Settings& settings,
+                       RunDetail detail) {
   try {
     return Oneshot(sized, route, recipe, settings, detail).run();
   } catch (const Error& error) {

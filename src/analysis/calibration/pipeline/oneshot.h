@@ -9,7 +9,7 @@ namespace fxfit {
 Release release_for(const Recipe& recipe);
 
 // llm-compressor's `oneshot`, on one rank. Throws Error for a recipe that it would refuse.
-Outcome run_oneshot(SizedModel& sized, const Route& route, const Recipe& recipe, const Settings& settings,
-                    Detail detail);
+RunOutcome run_oneshot(SizedModel& sized, const Route& route, const Recipe& recipe, const Settings& settings,
+                       RunDetail detail);
 
 }  // namespace fxfit

@@ -8,7 +8,7 @@
 
 #include "analysis/calibration/fields/fields.h"
 #include "analysis/calibration/tensors/tensor.h"
-#include "fxfit/analysis/module_pattern.h"
+#include "analysis/patterns/module_pattern.h"
 
 namespace fxfit {
 

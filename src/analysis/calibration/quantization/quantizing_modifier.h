@@ -9,7 +9,7 @@
 #include "analysis/calibration/quantization/observer.h"
 #include "analysis/calibration/quantization/scheme.h"
 #include "analysis/calibration/quantization/weight_observers.h"
-#include "fxfit/analysis/module_pattern.h"
+#include "analysis/patterns/module_pattern.h"
 
 namespace fxfit {
 

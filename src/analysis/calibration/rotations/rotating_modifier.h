@@ -7,7 +7,7 @@
 
 #include "analysis/calibration/rotations/transform_config.h"
 #include "analysis/calibration/tensors/tensor.h"
-#include "fxfit/analysis/module_pattern.h"
+#include "analysis/patterns/module_pattern.h"
 
 namespace fxfit {
 

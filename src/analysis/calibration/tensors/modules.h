@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "analysis/calibration/session/session.h"
-#include "fxfit/analysis/module_pattern.h"
+#include "analysis/patterns/module_pattern.h"
 
 // What several modifiers do with a model's modules.
 namespace fxfit {

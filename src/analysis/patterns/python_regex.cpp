@@ -1,4 +1,4 @@
-#include "analysis/modules/python_regex.h"
+#include "analysis/patterns/python_regex.h"
 
 #include <absl/strings/ascii.h>
 

@@ -1,4 +1,4 @@
-#include "fxfit/analysis/module_pattern.h"
+#include "analysis/patterns/module_pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -7,7 +7,7 @@
 #include <array>
 #include <memory>
 
-#include "analysis/modules/python_regex.h"
+#include "analysis/patterns/python_regex.h"
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
 

@@ -1,6 +1,6 @@
-#include "analysis/modules/module_finder.h"
+#include "analysis/patterns/module_finder.h"
 
-#include "fxfit/analysis/module_pattern.h"
+#include "analysis/patterns/module_pattern.h"
 
 namespace fxfit {
 
