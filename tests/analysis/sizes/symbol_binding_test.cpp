@@ -2,6 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+#include <random>
+
 #include "analysis/checked_graphs.h"
 #include "fxfit/model/graph_builder.h"
 #include "support/errors.h"
@@ -117,6 +120,34 @@ TEST_F(Expression, FollowsPython) {
   EXPECT_EQ(value_of(apply(ExprOp::kTrueDiv, {number(7), number(2)})), std::nullopt);
   EXPECT_EQ(value_of(apply(ExprOp::kFloorDiv, {number(7), number(0)})), std::nullopt);
   EXPECT_THROW(value_of(apply(ExprOp::kPow, {number(2), number(63)})), Overflow);
+}
+
+TEST_F(Expression, OneThatFallsAsTheDataGrowsIsTakenWhereItIsLargest) {
+  const ExprId rest = apply(ExprOp::kAdd, {number(1024), apply(ExprOp::kMul, {number(-1), s})});
+  symbol_named(graph, "s").min = 4;
+  EXPECT_EQ(value_of(rest), 1020);
+  EXPECT_EQ(value_of(s), std::nullopt);
+  EXPECT_EQ(value_of(rest, {.dims = {{"s", 1000}}}), 24);
+}
+
+TEST_F(Expression, NoValueOfTheDataGivesMoreThanTheBound) {
+  constexpr std::array kOperations{ExprOp::kAdd,      ExprOp::kMul,    ExprOp::kMin,     ExprOp::kMax,
+                                   ExprOp::kFloorDiv, ExprOp::kMod,    ExprOp::kCeilDiv, ExprOp::kBitAnd,
+                                   ExprOp::kBitOr,    ExprOp::kBitXor, ExprOp::kLess,    ExprOp::kEqual};
+  symbol_named(graph, "s").min = 0;
+  symbol_named(graph, "s").max = 12;
+  std::mt19937 random(1);
+  const auto leaf = [&] { return random() % 2 == 0 ? s : number(static_cast<int64_t>(random() % 16) - 5); };
+  const auto join = [&](ExprId a, ExprId b) { return apply(kOperations[random() % kOperations.size()], {a, b}); };
+  for (int count = 0; count < 2000; ++count) join(join(leaf(), leaf()), join(leaf(), leaf()));
+
+  const auto bounds = evaluate_expressions(graph.expressions, bind_symbols(graph, {}, {}).symbols);
+  EXPECT_LT(std::ranges::count(bounds, std::optional<int64_t>()), static_cast<int64_t>(bounds.size() / 2));
+  for (int64_t data = 0; data <= 12; ++data) {
+    const auto sizes =
+        evaluate_expressions(graph.expressions, bind_symbols(graph, {}, {.dims = {{"s", data}}}).symbols);
+    for (ExprId id : sizes.ids()) ASSERT_TRUE(!bounds[id] || sizes[id] <= bounds[id]) << id.index << " at " << data;
+  }
 }
 
 TEST_F(Expression, AHintStandsInOnlyAtTheTracedSizes) {
