@@ -19,8 +19,9 @@ bool starts_with_any(std::string_view name, Names starts) {
 
 // Checks, devices, streams, events and profilers.
 bool takes_no_memory(std::string_view function) {
-  return is_any(function, {"assert_alignment", "run_intermediate_hooks", "start_graph", "end_graph", "torch.Event",
-                           "_get_stream_by_index", "get_external_object_by_index", "len", "bool", "slice", "os.getenv"}) ||
+  return is_any(function,
+                {"assert_alignment", "run_intermediate_hooks", "start_graph", "end_graph", "torch.Event",
+                 "_get_stream_by_index", "get_external_object_by_index", "len", "bool", "slice", "os.getenv"}) ||
          starts_with_any(
              function, {"get_raw_stream", "nvtx.", "torch.cuda.nvtx.", "torch.ops.streams.", "torch.ops.profiler."}) ||
          is_any(last_component(function),
@@ -58,7 +59,7 @@ Value Interpreter::call(TermId term, bool is_discarded) {
   const std::string_view function = partition.empty() ? syntax_.text(callee) : partition;
   const std::string_view root = function.substr(0, function.find('.'));
 
-  if (outline_.kernels.contains(root) || function.ends_with(".run") || (is_discarded && contains(root, "_fused"))) {
+  if (outline_.kernels.contains(root) || function.ends_with(".run") || (is_discarded && contains(root, "fused_"))) {
     launch(root, term);
     return {};
   }

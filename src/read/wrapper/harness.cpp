@@ -42,6 +42,10 @@ Value Harness::make(std::string_view name, TermId value) {
     integer_arguments_.insert(*number);
     return Value::number(sizes_.opaque(number));
   }
+  // Any other name is the start of a call that was cut off.
+  const std::string_view word = syntax_.text(value);
+  if (syntax_.is(value, TermKind::kName) && word != "None" && word != "True" && word != "False")
+    return {Value::Kind::kUnbound};
   if (!syntax_.is(value, TermKind::kCall)) return {};
   const std::string_view callee = syntax_.text(syntax_.parts(value).front());
   if (callee == "torch.as_strided") {

@@ -147,7 +147,7 @@ void Interpreter::run_block(Block block) {
       run_block(body);
       run_block(body);
     } else {
-      if (!body.empty()) throw Stop();
+      if (!body.empty() && statement_->kind != StatementKind::kInert) throw Stop();
       run_statement(block.front());
     }
     block = block.subspan(taken);

@@ -119,7 +119,8 @@ class Parser {
     if (accept("assert")) return skip_line({.kind = kAssert, .value = expression()});
     if (accept("with")) return skip_line({.kind = kWith});
     if (accept("raise")) return skip_line({.kind = kRaise});
-    if (accept("pass") || accept("import") || accept("from") || accept("global")) return skip_line({.kind = kInert});
+    if (accept("def") || accept("pass") || accept("import") || accept("from") || accept("global"))
+      return skip_line({.kind = kInert});
     const TermId first = expressions();
     if (!accept("=")) return {.kind = kExpression, .value = first};
     return {.kind = kAssign, .target = first, .value = expressions()};

@@ -46,7 +46,7 @@ enum class StatementKind : uint8_t {
   kElse,  // Or elif.
   kWhile,
   kWith,
-  kInert,  // Such as an import.
+  kInert,  // Such as an import, or a function that gives a kernel its grid.
   kUnreadable,
 };
 

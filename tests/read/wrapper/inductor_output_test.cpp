@@ -33,6 +33,17 @@ TEST(Wrapper, ReadsWhatPyTorchWrites) {
   }
 }
 
+TEST(Wrapper, TakesEachWayToLaunchAKernel) {
+  for (const char* launch :
+       {"triton_poi_fused_0.run(x, 8, grid=grid(8), stream=stream0)", "cpp_fused_add_0(x)", "autofused_mul_0(x)",
+        "catlass_fused_0.catlass_fused_0(c_void_p(x.data_ptr()), None)",
+        "def grid_wrapper_for_k_0(meta):\n    return (4, 1, 1)\nk_0.run(in_ptr=x, grid=grid_wrapper_for_k_0)"}) {
+    const Program program = programs_in(WrapperText{launch + std::string("\nreturn (x, )")}.text()).at(0);
+    EXPECT_FALSE(program.unread) << launch;
+    EXPECT_EQ(program.kernels.size(), 1U) << launch;
+  }
+}
+
 TEST(Wrapper, AFunctionThatSomeoneNamedCallIsNone) {
   EXPECT_THAT(programs_in("def call(args):\n    return subprocess.run(args)\n"), IsEmpty());
 }
