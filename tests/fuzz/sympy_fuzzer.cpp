@@ -1,6 +1,6 @@
 #include "exercise.h"
 #include "fxfit/analysis/bound_sizes.h"
-#include "read/export/sympy.h"
+#include "read/export/graph/sympy.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace fxfit;

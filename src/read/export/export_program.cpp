@@ -2,8 +2,10 @@
 
 #include <map>
 
+#include "fxfit/core/limits.h"
 #include "fxfit/core/text.h"
-#include "read/export/export_body.h"
+#include "read/export/graph/export_body.h"
+#include "read/export/graph/piecewise_reader.h"
 #include "read/export/tree_spec.h"
 
 namespace fxfit {
@@ -52,7 +54,7 @@ void mark_stride_symbols(Graph& graph) {
 // Reads the root of a program: its graph, and what describes the graph's inputs, modules and sizes.
 class ProgramReader {
  public:
-  explicit ProgramReader(Graph& graph) : context_(graph), main_(context_, 0) {}
+  explicit ProgramReader(Graph& graph) : context_(graph), main_(context_, 0) { graph.format = GraphFormat::kExport; }
 
   void read(json::Value& program) {
     json::for_each_field(program, [&](std::string_view key, json::Value& value) {
@@ -63,6 +65,13 @@ class ProgramReader {
         json::for_each_element(value, [&](json::Value&) { context_.graph.has_unchecked_guards = true; });
       }
     });
+  }
+
+  // Throws Error for whatever it does not expect.
+  void read_piecewise(std::string_view text) {
+    PiecewiseReader pieces(context_, main_);
+    pieces.read(text, [&](json::Value& program) { read(program); });
+    finish();
   }
 
   void finish() {
@@ -180,11 +189,8 @@ class ProgramReader {
   std::map<std::string, std::vector<std::string>> namedtuple_fields_;
 };
 
-}  // namespace
-
-Graph read_export_program(PaddedText text) {
+Graph read_whole(PaddedText text) {
   Graph graph;
-  graph.format = GraphFormat::kExport;
   json::Document document(text);
   ProgramReader reader(graph);
   try {
@@ -196,6 +202,19 @@ Graph read_export_program(PaddedText text) {
   }
   reader.finish();
   return graph;
+}
+
+}  // namespace
+
+Graph read_export_program(PaddedText text) {
+  if (text.view().size() > limits::kTextBytes) return read_whole(text);
+  try {
+    Graph graph;
+    ProgramReader(graph).read_piecewise(text.view());
+    return graph;
+  } catch (const Error&) {
+    return read_whole(text);  // It takes any layout, and says where a fault lies.
+  }
 }
 
 }  // namespace fxfit

@@ -1,9 +1,9 @@
-#include "read/export/export_types.h"
+#include "read/export/graph/export_types.h"
 
 #include <array>
 
 #include "fxfit/core/units.h"
-#include "read/export/sympy.h"
+#include "read/export/graph/sympy.h"
 
 namespace fxfit {
 namespace {
@@ -38,6 +38,11 @@ TypeId ExportTypes::read_tensor_meta(json::Value& meta) {
     type = parse_tensor_meta(members);
   }
   return type;
+}
+
+TypeId ExportTypes::find_tensor_meta(std::string_view text) const {
+  const auto found = types_by_text_.find(text);
+  return found == types_by_text_.end() ? TypeId() : found->second;
 }
 
 TypeId ExportTypes::parse_tensor_meta(json::Object& meta) {
@@ -86,7 +91,7 @@ ExprId ExportTypes::read_expression(json::Value& expression) {
       json::with_field(value, "as_int", [&](json::Value& traced) { hint = json::try_integer(traced); });
     }
   });
-  ExprId& id = expressions_by_text_[text];
+  ExprId& id = expressions_by_text_[std::string(text)];
   if (!id) id = read_sympy(text, builder_);
   if (hint) builder_.graph().expressions.nodes[id].hint = hint;
   return id;

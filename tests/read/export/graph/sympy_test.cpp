@@ -1,4 +1,4 @@
-#include "read/export/sympy.h"
+#include "read/export/graph/sympy.h"
 
 #include <gmock/gmock.h>
 

@@ -14,6 +14,8 @@ class ExportTypes {
   explicit ExportTypes(GraphBuilder& builder) : builder_(builder) {}
 
   TypeId read_tensor_meta(json::Value& meta);
+  // What that gave for this text before, if anything.
+  [[nodiscard]] TypeId find_tensor_meta(std::string_view text) const;
   // A SymInt, SymFloat or SymBool.
   ExprId read_symbolic(json::Value& number);
 
@@ -30,7 +32,7 @@ class ExportTypes {
 
   GraphBuilder& builder_;
   ViewMap<TypeId> types_by_text_;
-  ViewMap<ExprId> expressions_by_text_;
+  TextMap<ExprId> expressions_by_text_;
 };
 
 }  // namespace fxfit
