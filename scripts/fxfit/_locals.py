@@ -87,6 +87,10 @@ def step_of(node: fx.Node) -> int:
     return int(node.meta[KEY].made) if KEY in node.meta else 0
 
 
+def nodes_by_step(program: torch.export.ExportedProgram) -> dict[int, fx.Node]:
+    return {step_of(node): node for node in program.graph.nodes if KEY in node.meta}
+
+
 def is_traced_tensor(node: fx.Node) -> bool:
     return KEY in node.meta and isinstance(node.meta.get("val"), torch.Tensor)
 

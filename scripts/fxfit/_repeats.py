@@ -3,8 +3,7 @@
 import functools
 import itertools
 import operator
-import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,7 +23,6 @@ torch.library.define("fxfit::repeat_layer", "(Tensor[] operands) -> Tensor[]")
 # What a layer may take beside tensors. Any other object could change between two calls, unseen.
 INERT = (type(None), bool, int, float, str, type, torch.SymInt, torch.dtype, torch.device, torch.Tensor, nn.Module)
 NUMBERS = (int, float, bool, torch.SymInt, torch.SymFloat, torch.SymBool)
-LATE_STEMS = ("_assert_tensor_metadata_default", "getitem")
 
 
 @dataclass
@@ -57,8 +55,7 @@ class Template:
     # What it returns, and arguments that an operator wrote to or returned as they were, and so gave a new node.
     results: list[tuple[torch.Tensor, fx.Node]]
     output: object
-    name_counts: dict[str, tuple[int, int]]  # For each stem of a node's name: its last number before and after.
-    copies: list[tuple[fx.Node, dict[str, int]]] = field(default_factory=list)
+    stand_ins: list[fx.Node] = field(default_factory=list)
 
     def fits(self, layer: Layer, call: Call) -> bool:
         return (
@@ -123,8 +120,7 @@ class Repeats:
         """Runs the layer, and keeps it as a template if all that it does shows in its nodes and its output."""
         call, attributes = Call.of(arguments), layer.attributes()
         operands = [node_of(tensor, tracer) for tensor in call.tensors]
-        names = tracer.graph._graph_namespace
-        counts_before, last_before = dict(names._base_count), next(reversed(tracer.graph.nodes))
+        last_before = next(reversed(tracer.graph.nodes))
         with _layers.settings_read(layer) as settings:
             output = run()
 
@@ -151,66 +147,41 @@ class Repeats:
                     {position: node for position, node in enumerate(operands) if node and node in read},
                     results,
                     _pytree.tree_map(lambda leaf: leaf, output),  # The caller may change its containers.
-                    {
-                        # The first name is the bare stem, unless Python has a use for that.
-                        stem: (counts_before.get(stem, -1 if stem in names._used_names else 0), count)
-                        for stem, count in names._base_count.items()
-                        if count != counts_before.get(stem)
-                    },
                 )
             )
         return output
 
-    def describe(self, program: torch.export.ExportedProgram) -> list[dict[str, object]]:
+    def originals(self, program: torch.export.ExportedProgram) -> dict[fx.Node, list[fx.Node]]:
+        """For each stand-in of the program, the nodes that fxfit copies to its place."""
+        steps = {node: _locals.step_of(node) for node in program.graph.nodes} | _locals.calls_with_steps(program)
+        traced = _locals.nodes_by_step(program)
+        originals = {}
+        for template in self.templates:
+            nodes = [node for node, step in steps.items() if step in template.steps and not is_about_sizes(node)]
+            originals |= {traced[_locals.step_of(stand_in)]: nodes for stand_in in template.stand_ins}
+        return originals
+
+    def describe(
+        self, program: torch.export.ExportedProgram, name_shifts: dict[fx.Node, dict[str, int]]
+    ) -> list[dict[str, object]]:
         """The `repeats` of fxfit.json."""
-        calls = _locals.calls_with_steps(program)
-        positions = {_locals.step_of(node): position for position, node in enumerate(calls)}
-        names = {_locals.step_of(node): node.name for node in program.graph.nodes if _locals.is_traced_tensor(node)}
+        positions = {node: position for position, node in enumerate(_locals.calls_with_steps(program))}
+        traced, originals = _locals.nodes_by_step(program), self.originals(program)
+
+        def kept(nodes: Iterable[fx.Node]) -> list[fx.Node]:  # Export's passes replace the tracer's nodes.
+            return [traced[_locals.step_of(node)] for node in nodes]
+
         return [
             {
                 "module": template.layer.path,
-                "nodes": [
-                    at
-                    for at, (node, step) in enumerate(calls.items())
-                    if step in template.steps and not is_about_sizes(node)
-                ],
-                "operands": [names[_locals.step_of(node)] for node in template.operands.values()],
-                "results": [names[_locals.step_of(node)] for _, node in template.results],
-                "copies": [
-                    {"node": positions[_locals.step_of(node)], "name_shifts": shifts}
-                    for node, shifts in template.copies
-                ],
+                "nodes": [positions[node] for node in originals[stand_ins[0]] if node in positions],
+                "operands": [node.name for node in kept(template.operands.values())],
+                "results": [node.name for node in kept(node for _, node in template.results)],
+                "copies": [{"node": positions[node], "name_shifts": name_shifts[node]} for node in stand_ins],
             }
             for template in self.templates
-            if template.copies
+            if (stand_ins := kept(template.stand_ins))
         ]
-
-    def number_in_order(self, program: torch.export.ExportedProgram, stem: str) -> None:
-        """For nodes that export names after tracing, when it can no longer leave room for those of the copies."""
-        calls = _locals.calls_with_steps(program)
-        steps = {
-            node: calls.get(node, _locals.step_of(node))
-            for node in program.graph.nodes
-            if re.fullmatch(rf"{stem}(_[0-9]+)?", node.name)
-        }
-        stand_ins = {
-            _locals.step_of(node): (shifts, [original for original, step in steps.items() if step in template.steps])
-            for template in self.templates
-            for node, shifts in template.copies
-        }
-        numbers: dict[fx.Node, int] = {}
-        count = 0
-        for node in program.graph.nodes:
-            shifts, originals = stand_ins.get(_locals.step_of(node), ({}, []))
-            if node in steps:
-                numbers[node] = count
-                count += 1
-            elif originals:
-                shifts[stem] = count - numbers[originals[0]]
-                count += len(originals)
-        names = {node.name: f"{stem}_{number}" if number else stem for node, number in numbers.items()}
-        for named in (*numbers, *{id(spec.arg): spec.arg for spec in program.graph_signature.output_specs}.values()):
-            named.name = names.get(named.name, named.name)
 
 
 def is_plain_call(layer: Layer, arguments: object, tracer: Any) -> bool:
@@ -239,10 +210,5 @@ def repeat(template: Template, call: Call, tracer: Any) -> object:
     for position, tensor in enumerate(results):
         element = tracer.create_proxy("call_function", operator.getitem, (stand_in, position), {}, name="repeated")
         proxy_tensor.track_tensor_tree(tensor, element, constant=None, tracer=tracer)
-
-    # The copy's nodes are numbered as in the whole program, and so are those that follow.
-    counts = tracer.graph._graph_namespace._base_count
-    shifts = {stem: counts[stem] - before for stem, (before, _) in template.name_counts.items()}
-    counts.update({stem: after + shifts[stem] for stem, (_, after) in template.name_counts.items()})
-    template.copies.append((stand_in.node, shifts))
+    template.stand_ins.append(stand_in.node)
     return _pytree.tree_map(lambda leaf: ours.get(id(leaf), leaf), template.output)

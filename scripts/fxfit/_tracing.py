@@ -12,10 +12,10 @@ from torch import nn
 from torch._export.serde import serialize
 from torch.fx.experimental import proxy_tensor
 
-from fxfit import _archive, _locals
+from fxfit import _archive, _locals, _numbering
 from fxfit._folding import Folding
 from fxfit._inputs import Inputs
-from fxfit._repeats import LATE_STEMS, Repeats
+from fxfit._repeats import Repeats
 
 # Work that PyTorch does by default, and that leaves nothing in the archive.
 SHORTCUTS = (
@@ -26,7 +26,7 @@ SHORTCUTS = (
 
 
 def write_export(model: nn.Module, inputs: Inputs, description: dict[str, object], path: Path, *, short: bool) -> None:
-    dynamic = {name: dict.fromkeys(inputs.dynamic.get(name, ()), torch.export.Dim.DYNAMIC) for name in inputs.tensors}
+    dynamic = {name: dict.fromkeys(inputs.dynamic.get(name, ()), torch.export.Dim.AUTO) for name in inputs.tensors}
     repeats = Repeats(model)
     with ExitStack() as stack:
         # Gradient mode stays on: switching it off around the model would move its layers into a nested graph.
@@ -41,11 +41,10 @@ def write_export(model: nn.Module, inputs: Inputs, description: dict[str, object
             # With no second layer to profit from them, its entries only cost time.
             stack.enter_context(torch._dynamo.config.patch(fake_tensor_cache_enabled=False))
         program = torch.export.export(model, (), inputs.tensors, dynamic_shapes=dynamic, strict=False)
-        for stem in LATE_STEMS:
-            repeats.number_in_order(program, stem)
+        name_shifts = _numbering.renumber(program, repeats.originals(program))
         extra = description | {"held_until": _locals.held_until(program)}
         if short:
-            extra["repeats"] = repeats.describe(program)
+            extra["repeats"] = repeats.describe(program, name_shifts)
         _archive.save_without_stack_traces(program, path, {"fxfit.json": json.dumps(extra, separators=(",", ":"))})
 
 
