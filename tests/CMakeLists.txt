@@ -40,10 +40,18 @@ if(NOT FXFIT_TEST_PYTHON)
 endif()
 
 file(GLOB_RECURSE e2e_files CONFIGURE_DEPENDS e2e/test_*.py)
+set(program $<TARGET_FILE:fxfit>)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
+  file(GENERATE OUTPUT fxfit CONTENT "#!/bin/sh\nexec '${emulator}' '${program}' \"$@\"\n"
+       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  set(program ${CMAKE_CURRENT_BINARY_DIR}/fxfit)
+  list(FILTER e2e_files EXCLUDE REGEX "test_install\\.py$") # It starts the installed program by itself.
+endif()
 foreach(file IN LISTS e2e_files)
   cmake_path(GET file STEM name)
   add_test(NAME e2e.${name} COMMAND ${FXFIT_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(e2e.${name} PROPERTIES LABELS e2e ENVIRONMENT
-                       "FXFIT=$<TARGET_FILE:fxfit>;FXFIT_CMAKE=${CMAKE_COMMAND}")
+                       "FXFIT=${program};FXFIT_CMAKE=${CMAKE_COMMAND}")
 endforeach()
