@@ -26,14 +26,18 @@ endif()
 if(FXFIT_FUZZERS)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
+add_link_options(LINKER:--as-needed)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Precompile.cmake)
 
+file(GLOB_RECURSE onnx_sources CONFIGURE_DEPENDS src/read/onnx/*.cpp)
+
 # One library for each layer, so that the linker too keeps the data flowing one way.
 function(fxfit_add_layer layer)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
+  list(REMOVE_ITEM sources ${onnx_sources})
   add_library(fxfit_${layer} STATIC ${sources})
   target_include_directories(fxfit_${layer} PUBLIC include PRIVATE src)
   target_link_libraries(fxfit_${layer} ${ARGN})
@@ -43,18 +47,36 @@ endfunction()
 fxfit_add_layer(core PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::strings)
 fxfit_add_layer(model PUBLIC fxfit_core)
 fxfit_add_layer(read PUBLIC fxfit_model
-                PRIVATE simdjson::simdjson PkgConfig::ZIP PkgConfig::DEFLATE yaml-cpp::yaml-cpp onnx onnx_proto
-                        protobuf::libprotobuf)
+                PRIVATE fxfit_onnx simdjson::simdjson PkgConfig::ZLIB PkgConfig::DEFLATE yaml-cpp::yaml-cpp)
 fxfit_add_layer(analysis PUBLIC fxfit_model PRIVATE PkgConfig::PCRE2)
-fxfit_add_layer(report PUBLIC fxfit_analysis PRIVATE nlohmann_json::nlohmann_json)
+fxfit_add_layer(report PUBLIC fxfit_analysis PRIVATE nlohmann_json::nlohmann_json PkgConfig::DEFLATE)
 fxfit_add_layer(cli PUBLIC fxfit_read fxfit_report
-                PRIVATE CLI11::CLI11 spdlog::spdlog tomlplusplus::tomlplusplus Threads::Threads)
+                PRIVATE CLI11::CLI11 spdlog::spdlog_header_only tomlplusplus::tomlplusplus Threads::Threads)
 
 file(GLOB embedded_files CONFIGURE_DEPENDS data/tables/*.tsv data/page/*)
 fxfit_embed(fxfit_core ${embedded_files} ${FXFIT_CHART_LIBRARY})
 
-add_executable(fxfit src/main.cpp)
-target_link_libraries(fxfit PRIVATE fxfit_cli)
+# ONNX's libraries take milliseconds to start and have no static form. So the program loads this part of the read layer
+# as a module, which finds core and model in the program. Tests link it as they do the rest.
+set(onnx_libraries onnx onnx_proto protobuf::libprotobuf)
+add_library(fxfit_onnx STATIC ${onnx_sources})
+set_target_properties(fxfit_onnx PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(fxfit_onnx PRIVATE src)
+target_link_libraries(fxfit_onnx PRIVATE fxfit_model ${onnx_libraries})
+fxfit_precompile(fxfit_onnx <onnx/onnx_pb.h>)
+
+add_library(fxfit_onnx_module MODULE $<TARGET_OBJECTS:fxfit_onnx>)
+set_target_properties(fxfit_onnx_module PROPERTIES OUTPUT_NAME fxfit_onnx LINKER_LANGUAGE CXX)
+target_link_libraries(fxfit_onnx_module PRIVATE ${onnx_libraries} fmt::fmt)
+target_link_options(fxfit_onnx_module PRIVATE LINKER:-Bsymbolic-functions)
+
+add_executable(fxfit src/main.cpp src/onnx_on_demand.cpp)
+target_include_directories(fxfit PRIVATE src)
+target_link_libraries(fxfit PRIVATE fxfit_cli ${CMAKE_DL_LIBS})
+set_target_properties(fxfit PROPERTIES ENABLE_EXPORTS ON)
+set_source_files_properties(src/onnx_on_demand.cpp PROPERTIES COMPILE_DEFINITIONS
+                            FXFIT_BUILT_ONNX_MODULE="$<TARGET_FILE:fxfit_onnx_module>")
+add_dependencies(fxfit fxfit_onnx_module)
 
 add_subdirectory(tools/manual)
 include(cmake/Install.cmake)

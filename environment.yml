@@ -15,14 +15,15 @@ dependencies:
   - cli11
   - fmt >=9
   - libabseil
+  - libdeflate
   - libonnx
   - libprotobuf
-  - libzip
   - nlohmann_json
   - pcre2
   - simdjson
   - spdlog >=1.11 # Older builds bundle a second copy of fmt.
   - tomlplusplus
+  - yaml-cpp
   - zlib
   # Tests
   - gmock

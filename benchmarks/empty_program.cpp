@@ -1,2 +1,2 @@
-// Linked with fxfit's libraries, this costs what any program pays for loading them.
+// What starting any program costs.
 int main() { return 0; }

@@ -38,11 +38,28 @@ if(TARGET ONNX::onnx) # Debian 12's targets have no namespace.
   add_library(onnx_proto ALIAS ONNX::onnx_proto)
 endif()
 
-# Debian's CMake package for libzip names programs that it does not install.
+# Loading shared libraries takes longer than most checks do. So these are static wherever the system has them so.
+get_directory_property(targets IMPORTED_TARGETS)
+list(FILTER targets INCLUDE REGEX "^(absl::|yaml-cpp)")
+foreach(target IN LISTS targets)
+  get_target_property(configurations ${target} IMPORTED_CONFIGURATIONS)
+  foreach(configuration IN LISTS configurations)
+    get_target_property(library ${target} IMPORTED_LOCATION_${configuration})
+    string(REGEX REPLACE "\\.so[.0-9]*$" ".a" archive "${library}")
+    if(EXISTS "${archive}")
+      set_target_properties(${target} PROPERTIES IMPORTED_LOCATION_${configuration} "${archive}")
+    endif()
+  endforeach()
+endforeach()
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
-pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+block()
+  list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+  pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
+  pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+endblock()
+# Without the options of its shared library, toml++ is compiled into the one file that uses it, as spdlog is.
+set_target_properties(tomlplusplus::tomlplusplus PROPERTIES INTERFACE_COMPILE_OPTIONS "")
 
 find_file(FXFIT_CHART_LIBRARY chart.min.js NO_CMAKE_FIND_ROOT_PATH
           PATHS /usr/share/javascript/chart.js ${PROJECT_SOURCE_DIR}/node_modules/chart.js/dist

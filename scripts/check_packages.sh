@@ -1,6 +1,6 @@
 #!/bin/bash
 # Tries each way of installing the committed tree as a user would. Needs root, micromamba and Debian 12.
-#   check_packages.sh [conda] [pip] [debian] [deb]     All four by default. deb packs what debian built.
+#   check_packages.sh [conda] [wheel] [git] [debian] [deb]     All by default. deb packs what debian built.
 # Roots, environments and builds stay in $FXFIT_WORK and are used again; remove that folder for a fresh start.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -34,26 +34,21 @@ check_conda() {
 }
 
 try_python_prefix() {
-  run_main_job "$1"
-  "$1/bin/fxfit-export" --help
-  "$1/bin/fxfit-capture" --help
+  run_main_job "$@"
+  "${@:2}" "$1/bin/fxfit-export" --help
+  "${@:2}" "$1/bin/fxfit-capture" --help
 }
 
 # The compiler and the libraries are the system's here, and Python is the oldest that is supported.
-check_pip() {
-  local in_conda=(micromamba run -p "$work/pip-tools")
+run_pip() {
   "$checkout/scripts/install_packages.sh" build
   copy_commit_to "$work/pip-source"
   [[ -d pip-tools ]] || micromamba create -q -y -p "$work/pip-tools" -c conda-forge python=3.10 pip scikit-build-core
-  rm -rf wheels venv
+  micromamba run -p "$work/pip-tools" python -m pip "$@" --no-index --no-build-isolation
+}
 
-  "${in_conda[@]}" python -m pip wheel --no-index --no-build-isolation --wheel-dir wheels ./pip-source
-  "${in_conda[@]}" python -m venv venv
-  venv/bin/python -m pip install --no-index wheels/*.whl
-  try_python_prefix "$work/venv"
-
-  "${in_conda[@]}" python -m pip install --no-index --no-build-isolation --force-reinstall \
-    "git+file://$work/pip-source"
+check_git() {
+  run_pip install --force-reinstall "git+file://$work/pip-source"
   try_python_prefix "$work/pip-tools"
 }
 
@@ -82,6 +77,29 @@ as_user_in() {
     chroot --userspec=user:user "$1" env -i --chdir=/home/user HOME=/home/user PATH=/usr/bin:/bin "${@:2}"
 }
 
+check_wheel() {
+  rm -rf wheels
+  run_pip wheel --wheel-dir wheels ./pip-source
+  try_wheel wheels/*.whl
+}
+
+try_wheel() {
+  make_root wheel-root
+  cp "$1" "$checkout/tests/fixtures/dynamo.onnx" wheel-root/tmp/
+  as_user_in wheel-root sudo apt-get update -qq
+  as_user_in wheel-root sudo apt-get install -qq --no-install-recommends python3-venv
+  as_user_in wheel-root python3 -m venv --clear venv
+  as_user_in wheel-root venv/bin/pip install --no-index "/tmp/${1##*/}"
+  try_python_prefix /home/user/venv as_user_in wheel-root
+  as_user_in wheel-root venv/bin/fxfit check /tmp/dynamo.onnx
+  # apt needs libstdc++ and zlib, so the root has them, and a wheel that lacked them would run there too.
+  if as_user_in wheel-root env LD_DEBUG=libs venv/bin/fxfit check /tmp/dynamo.onnx 2>&1 | grep 'calling init' |
+    grep -vE '/home/user/venv/|/(ld-linux.*|libc|libm)\.so'; then
+    echo "The program loaded these from the system." >&2
+    exit 1
+  fi
+}
+
 check_debian() {
   make_root source-root
   copy_commit_to "$work/source-root/home/user/fxfit"
@@ -105,7 +123,7 @@ check_deb() {
   run_main_job /usr as_user_in deb-root
 }
 
-(($#)) || set -- conda pip debian deb
+(($#)) || set -- conda wheel git debian deb
 for check in "$@"; do
   echo "== $check"
   "check_$check"

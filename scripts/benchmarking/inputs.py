@@ -7,6 +7,8 @@ from typing import Any
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "data" / "examples"
 SMALL_EXPORT = EXAMPLES / "tiny-llama.pt2"
+LARGE_CONFIG = EXAMPLES / "llama-70b" / "config.json"
+EXPORTER = EXAMPLES.parents[1] / "scripts" / "fxfit" / "export_hf.py"
 TARGET_CLASS = "DummyTarget"
 PARAMETERS_PER_TARGET = 5
 PARAMETERS_READ = 200

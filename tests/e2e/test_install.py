@@ -41,6 +41,15 @@ def test_the_installed_program_checks_the_installed_examples(fxfit, prefix):
     assert (prefix / "share/fxfit/schemas/report.schema.json").is_file()
 
 
+def test_the_installed_onnx_reader_is_loaded_only_for_an_onnx_model(fxfit, prefix):
+    def loaded(model):
+        trace = type(fxfit)(prefix / "bin/fxfit")("check", model, env={"LD_DEBUG": "libs"}).stderr
+        return [Path(path).resolve() for path in re.findall(r"calling init: (.*(?:onnx|protobuf).*)", trace)]
+
+    assert prefix / "lib/fxfit/libfxfit_onnx.so" in loaded("tests/fixtures/dynamo.onnx")
+    assert loaded("data/examples/tiny-llama.pt2") == []
+
+
 def test_the_man_page_has_every_command_and_option(prefix, options_by_command):
     page = (prefix / "share/man/man1/fxfit.1").read_text().replace("\\-", "-")
     assert set(re.findall(r"\\fB([\w-]+)", page)) == set(options_by_command).union(*options_by_command.values())

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "read/bytes/zip_source.h"
+#include "fxfit/core/text_map.h"
+#include "read/bytes/zip_directory.h"
 
 namespace fxfit {
 
@@ -15,12 +15,12 @@ namespace fxfit {
 class ZipArchive {
  public:
   explicit ZipArchive(const InputBytes& input);
-  ZipArchive(const ZipArchive&) = delete;  // libzip points at the source.
+  ZipArchive(const ZipArchive&) = delete;  // Its indexes point at its entries.
   ZipArchive& operator=(const ZipArchive&) = delete;
   ~ZipArchive() = default;
 
   [[nodiscard]] const std::vector<std::string_view>& names() const { return names_; }
-  [[nodiscard]] bool contains(const std::string& name) const;
+  [[nodiscard]] bool contains(const std::string& name) const { return by_name_.contains(name); }
   [[nodiscard]] uint64_t size_of(const std::string& name) const;  // 0 if it is absent.
 
   // Calls visit with an entry that has passed its checksum. A stored one is a view of the archive's own bytes. It
@@ -30,16 +30,15 @@ class ZipArchive {
   std::string read_start(const std::string& name, size_t count);
 
  private:
-  using Entry = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
+  [[nodiscard]] const ZipEntry& readable(const std::string& name) const;
+  PaddedText checked_text(const ZipEntry& entry);
+  PaddedText view_stored(const ZipEntry& entry);
+  [[nodiscard]] std::string inflate_up_to(const ZipEntry& entry, size_t limit) const;
 
-  PaddedText checked_text(const std::string& name);
-  Entry open(const std::string& name);
-  [[nodiscard]] zip_stat_t status_of(const std::string& name) const;
-  PaddedText view_stored(const Entry& entry, size_t size);
-
-  ZipSource source_;
-  std::unique_ptr<zip_t, decltype(&zip_discard)> zip_{nullptr, zip_discard};
+  const InputBytes& input_;
+  std::vector<ZipEntry> entries_;
   std::vector<std::string_view> names_;
+  ViewMap<const ZipEntry*> by_name_;
   std::string copy_;
 };
 
