@@ -33,11 +33,12 @@ include(cmake/Embed.cmake)
 include(cmake/Precompile.cmake)
 
 file(GLOB_RECURSE onnx_sources CONFIGURE_DEPENDS src/read/onnx/*.cpp)
+set(onnx_on_demand ${PROJECT_SOURCE_DIR}/src/read/load/onnx_on_demand.cpp)
 
 # One library for each layer, so that the linker too keeps the data flowing one way.
 function(fxfit_add_layer layer)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
-  list(REMOVE_ITEM sources ${onnx_sources})
+  list(REMOVE_ITEM sources ${onnx_sources} ${onnx_on_demand})
   add_library(fxfit_${layer} STATIC ${sources})
   target_include_directories(fxfit_${layer} PUBLIC include PRIVATE src)
   target_link_libraries(fxfit_${layer} ${ARGN})
@@ -70,11 +71,11 @@ set_target_properties(fxfit_onnx_module PROPERTIES OUTPUT_NAME fxfit_onnx LINKER
 target_link_libraries(fxfit_onnx_module PRIVATE ${onnx_libraries} fmt::fmt)
 target_link_options(fxfit_onnx_module PRIVATE LINKER:-Bsymbolic-functions)
 
-add_executable(fxfit src/main.cpp src/onnx_on_demand.cpp)
+add_executable(fxfit src/main.cpp ${onnx_on_demand})
 target_include_directories(fxfit PRIVATE src)
 target_link_libraries(fxfit PRIVATE fxfit_cli ${CMAKE_DL_LIBS})
 set_target_properties(fxfit PROPERTIES ENABLE_EXPORTS ON)
-set_source_files_properties(src/onnx_on_demand.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(${onnx_on_demand} PROPERTIES COMPILE_DEFINITIONS
                             FXFIT_BUILT_ONNX_MODULE="$<TARGET_FILE:fxfit_onnx_module>")
 add_dependencies(fxfit fxfit_onnx_module)
 
