@@ -44,7 +44,7 @@ void liveness(benchmark::State& state, const Workload& workload) {
   const RunOrder order = program_order(graph);
   repeat(state, order.nodes.size(), [&] {
     LivenessTracer tracer(graph, storages);
-    return tracer.trace(graph.main, order.nodes, [](ValueId) { return false; }).ranges.size();
+    return tracer.trace(order, order.all(), View::kGraph).ranges.size();
   });
 }
 

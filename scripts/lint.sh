@@ -1,12 +1,12 @@
 #!/bin/bash
-# Runs every linter. Arguments, if any, are the only C++ files that clang-tidy reads.
+# Runs every linter. With an argument, clang-tidy reads only the units whose paths match that pattern.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/install_packages.sh build test lint
 python_tools=$(scripts/conda_tools.sh torch)
 clang_tools=$(scripts/conda_tools.sh tidy)
-tidy_files=("${@:-*.cpp}")
+tidy_pattern=${1:-.}
 
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 check_format() { files '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror; }
@@ -14,11 +14,14 @@ check_shell() { files '*.sh' .ci/run | xargs -0 shellcheck; }
 check_python() { "$python_tools/ruff" check && "$python_tools/ruff" format --check; }
 check_types() { "$python_tools/mypy"; }
 
+# One for each folder of src/, and one for each other file.
+units() { sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build-lint/compile_commands.json | sort -u | grep -E "$tidy_pattern"; }
+
 # The build is only configured, for its compile commands. Clang cannot read GCC's precompiled headers.
 check_tidy() {
   cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DFXFIT_TESTS=ON \
     -DFXFIT_BENCHMARKS=ON &&
-    files "${tidy_files[@]}" | xargs -0 -n 1 -P "$(nproc)" "$clang_tools/clang-tidy" -p build-lint --quiet
+    units | xargs -d '\n' -n 1 -P "$(nproc)" "$clang_tools/clang-tidy" -p build-lint --quiet
 }
 
 failed=()

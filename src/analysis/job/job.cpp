@@ -100,8 +100,8 @@ bool Job::passes(const RunResult& run) const {
 
 RunOutcome Job::run_in_subgraphs(RunDetail detail) const {
   const EvenCuts even = cuts();
-  std::vector<Range> subgraphs;
-  for (size_t index = 0; index < even.size(); ++index) subgraphs.push_back(even[index].positions);
+  std::vector<Range> subgraphs(even.size());
+  for (size_t index = 0; index < even.size(); ++index) subgraphs[index] = even[index].positions;
   return run_in_subgraphs(subgraphs, detail);
 }
 

@@ -11,7 +11,6 @@ namespace fxfit::test {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::UnorderedElementsAre;
 
 class Traced : public testing::Test {
@@ -22,11 +21,10 @@ class Traced : public testing::Test {
 
   // "a 1-3" for the storage that `a` created, held from step 1 to step 3.
   Names ranges(Range positions) {
-    const auto needed_later = [&](ValueId value) { return order.read_until[value] > positions.end; };
     Names found;
-    for (const LiveRange& range : tracer.trace(graph.main, positions.of(order.nodes), needed_later).ranges) {
-      found.push_back(
-          fmt::format("{} {}-{}", graph.name_of(storages.all[range.storage].creator), range.first, range.last));
+    for (const LiveRange& range : tracer.trace(order, positions, View::kGraph).ranges) {
+      found.push_back(fmt::format("{} {}-{}", graph.name_of(storages.all[range.storage].creator), range.first,
+                                  range.is_input || range.is_output ? positions.size() - 1 : range.last));
     }
     return found;
   }
@@ -93,7 +91,7 @@ TEST(Unknowns, SpoilOnlyTheSubgraphsThatHoldThem) {
   EXPECT_EQ(result.subgraphs.at(1).fits, std::nullopt);
   EXPECT_EQ(result.subgraphs.at(2).fits, true);
   EXPECT_EQ(result.whole_model.fits, std::nullopt);
-  EXPECT_THAT(result.unknowns, ElementsAre(HasSubstr("--dim u=N")));
+  EXPECT_THAT(found<UnboundSymbols>(result.findings).at(0).symbols, ElementsAre("u"));
 }
 
 // Searches the whole program anew for each moment.

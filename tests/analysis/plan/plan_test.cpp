@@ -6,12 +6,11 @@
 
 #include "analysis/checked_graphs.h"
 #include "analysis/job/job.h"
-#include "support/errors.h"
 
 namespace fxfit::test {
 namespace {
 
-using testing::HasSubstr;
+using testing::ElementsAre;
 
 // Layers of uneven widths, each an attention and a gated MLP, traced at a batch of 1.
 class RandomModel {
@@ -196,15 +195,51 @@ constexpr std::string_view kSelecting = R"(weight w: f32[4,4]; x: f32[b,2,4]
   picked: f32[u,4] = test.select.default(x)
   y: f32[u,4] = aten.linear.default(picked, w) @ up:Linear)";
 
-TEST(Plan, DoesNotGrowTheBatchPastASizeThatWasGivenForIt) {
-  const Settings settings{.device = Device{int64_t{1} << 30}, .dims = {{"u", 7}}, .calibration = Calibration::kGptq};
-  EXPECT_EQ(find_plan(traced_at(graph_from_text(kSelecting), "b", 2), settings, {}).plan.batch, 2);
+TEST(Plan, TellsUnknownFromNothingFits) {
+  const Graph graph = traced_at(graph_from_text(kSelecting), "b", 2);
+  const PlanResult unknown = find_plan(graph, {.device = Device{1 << 30}}, {});
+  EXPECT_TRUE(!unknown.fits && unknown.is_unknown && !unknown.least_device_memory);
+  const PlanResult too_large = find_plan(graph, {.device = Device{10}, .dims = {{"u", 7}}}, {});
+  EXPECT_TRUE(!too_large.fits && !too_large.is_unknown && too_large.least_device_memory);
 }
 
-TEST(Plan, NothingFitsWhereASizeIsUnknown) {
-  const PlanResult result = find_plan(traced_at(graph_from_text(kSelecting), "b", 2), {.device = Device{1 << 30}}, {});
+// Two equal layers of one Linear each.
+Graph two_layers(int64_t batch, int64_t sequence) {
+  return traced_at(traced_at(graph_from_text(R"(weight v: f16[64,64]; weight w: f16[64,64]; x: f16[b,s,64]
+    a: f16[b,s,64] = aten.linear.default(x, v) @ layers.0:Layer/layers.0.up:Linear
+    y: f16[b,s,64] = aten.linear.default(a, w) @ layers.1:Layer/layers.1.up:Linear
+    return y)"),
+                             "b", batch),
+                   "s", sequence);
+}
+
+TEST(Plan, HalvesTheBatchNoFurtherThanItMust) {
+  Settings settings{.calibration = Calibration::kGptq};
+  settings.device = Device{check(two_layers(4, 1000), settings).run.device.allocated.at_least()};
+  const PlanResult result = find_plan(two_layers(16, 1000), settings, {});
+  EXPECT_THAT(result.changes, ElementsAre(Change::kBatch));
+  EXPECT_EQ(result.plan.batch, 4);
+}
+
+TEST(Plan, OffersAShorterSequenceOnlyUnderAFailure) {
+  Settings settings{.calibration = Calibration::kGptq};
+  settings.device = Device{check(two_layers(1, 1000), settings).run.device.allocated.at_least()};
+  const PlanResult result = find_plan(two_layers(1, 9000), settings, {.offloading = true, .ranks = true});
   EXPECT_FALSE(result.fits);
-  EXPECT_FALSE(result.least_device_memory);
+  EXPECT_EQ(result.plan.sequence, 9000);
+  ASSERT_EQ(result.sacrifices.size(), 1);
+  EXPECT_EQ(result.sacrifices[0].quantity, Quantity::kSequence);
+  EXPECT_EQ(result.sacrifices[0].value, 1000);
+}
+
+TEST(Plan, PutsTheWeightsOnDiskWhereTheHostIsTooSmall) {
+  const Graph graph = two_layers(1, 1);
+  Settings settings{.device = Device{1 << 30}};
+  settings.host_memory_bytes = check(graph, settings).run.host.total().at_least() - 1;
+  const PlanResult result = find_plan(graph, settings, {});
+  EXPECT_THAT(result.changes, ElementsAre(Change::kDisk));
+  EXPECT_EQ(result.plan.disk_bytes, Bytes(int64_t{2} * 2 * 64 * 64));
+  EXPECT_FALSE(find_plan(graph, settings, {.weights = true}).fits);
 }
 
 TEST(Plan, TakesNoChannelsForASequence) {
@@ -214,14 +249,14 @@ TEST(Plan, TakesNoChannelsForASequence) {
 
 TEST(Maximize, RefusesWhatCannotVaryOrHasNoLimit) {
   const Graph graph = traced_at(graph_from_text(kSelecting), "b", 2);
-  const auto refusal = [&](Calibration method, Quantity quantity) {
-    return error_from([&] {
+  const auto maximizing = [&](Calibration method, Quantity quantity) {
+    return [&graph, method, quantity] {
       maximize(graph, {.device = Device{1 << 30}, .dims = {{"u", 7}}, .calibration = method}, {}, quantity);
-    });
+    };
   };
-  EXPECT_THAT(refusal(Calibration::kNone, Quantity::kSequence), HasSubstr("static, fixed at 2"));
-  EXPECT_THAT(refusal(Calibration::kNone, Quantity::kSamples), HasSubstr("needs --calibration"));
-  EXPECT_THAT(refusal(Calibration::kGptq, Quantity::kSamples), HasSubstr("give --host-memory"));
+  EXPECT_EQ(refusal_from<FixedQuantity>(maximizing(Calibration::kNone, Quantity::kSequence)).value().value, 2);
+  EXPECT_TRUE(refusal_from<FixedQuantity>(maximizing(Calibration::kNone, Quantity::kSamples)));
+  EXPECT_TRUE(refusal_from<UnlimitedQuantity>(maximizing(Calibration::kGptq, Quantity::kSamples)));
 }
 
 }  // namespace
