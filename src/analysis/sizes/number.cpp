@@ -7,7 +7,7 @@
 namespace fxfit {
 namespace {
 
-using Result = std::optional<Number>;
+using MaybeNumber = std::optional<Number>;
 
 int64_t checked_pow(int64_t base, int64_t exponent) {
   if (base >= -1 && base <= 1 && exponent > 0) return exponent % 2 == 0 ? base * base : base;
@@ -16,11 +16,11 @@ int64_t checked_pow(int64_t base, int64_t exponent) {
   return power;
 }
 
-Result integer_arithmetic(ExprOp op, int64_t a, int64_t b) {
+MaybeNumber integer_arithmetic(ExprOp op, int64_t a, int64_t b) {
   switch (op) {
     case ExprOp::kAdd: return Number::of_integer(checked_add(a, b));
     case ExprOp::kMul: return Number::of_integer(checked_mul(a, b));
-    case ExprOp::kPow: return b >= 0 ? Result(Number::of_integer(checked_pow(a, b))) : std::nullopt;
+    case ExprOp::kPow: return b >= 0 ? MaybeNumber(Number::of_integer(checked_pow(a, b))) : std::nullopt;
     case ExprOp::kFloorDiv: return Number::of_integer(floor_div(a, b));
     case ExprOp::kCeilDiv: return Number::of_integer(ceil_div(a, b));
     case ExprOp::kBitAnd: return Number::of_integer(a & b);
@@ -39,12 +39,12 @@ Number Number::of_real(double value) {
   return {whole ? std::optional(static_cast<int64_t>(value)) : std::nullopt, value};
 }
 
-Result compute(ExprOp op, Number a, Number b) {
+MaybeNumber compute(ExprOp op, Number a, Number b) {
   const bool divides =
       op == ExprOp::kFloorDiv || op == ExprOp::kCeilDiv || op == ExprOp::kTrueDiv || op == ExprOp::kMod;
   if (divides && b.real == 0) return std::nullopt;
   if (a.integer && b.integer) {
-    if (Result exact = integer_arithmetic(op, *a.integer, *b.integer)) return exact;
+    if (MaybeNumber exact = integer_arithmetic(op, *a.integer, *b.integer)) return exact;
   }
   switch (op) {
     case ExprOp::kAdd: return Number::of_real(a.real + b.real);
@@ -68,7 +68,7 @@ Result compute(ExprOp op, Number a, Number b) {
   }
 }
 
-Result compute(ExprOp op, Number a) {
+MaybeNumber compute(ExprOp op, Number a) {
   switch (op) {
     case ExprOp::kFloor: return a.integer ? a : Number::of_real(std::floor(a.real));
     case ExprOp::kCeil: return a.integer ? a : Number::of_real(std::ceil(a.real));

@@ -7,7 +7,7 @@
 namespace fxfit {
 namespace {
 
-Bytes indices(int64_t count) { return Bytes(count) * 8; }
+Bytes index_bytes(int64_t count) { return Bytes(count) * 8; }
 
 // Each of Ascend's kernels asks for a workspace whose size only CANN knows (`EXEC_NPU_CMD`).
 Workspace kernel_workspace(const KernelChoice& kernels) {
@@ -24,9 +24,9 @@ void radix_sort(Workspace& workspace, const SortedRows& sorted) {
   const int64_t count = sorts_each_row ? sorted.length : checked_mul(sorted.rows, sorted.length);
   // A few rows are sorted as one, into a second array of positions and a copy of the keys.
   const int64_t twice = !sorts_each_row && sorted.rows < kManyRows ? count : 0;
-  const std::array held{workspace.allocate(indices(count)), workspace.allocate(indices(twice)),
+  const std::array held{workspace.allocate(index_bytes(count)), workspace.allocate(index_bytes(twice)),
                         workspace.allocate(sorted.dtype.bytes_for(twice)),
-                        workspace.allocate(sorted.dtype.bytes_for(count) + indices(count))};
+                        workspace.allocate(sorted.dtype.bytes_for(count) + index_bytes(count))};
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ void sort_kernel(Workspace& workspace, const KernelChoice& kernels, const Sorted
   if (kernels.backend == Backend::kCuda && sorted.length > SortedRows::kLongestInPlace) {
     radix_sort(workspace, sorted);
   } else if (kernels.backend == Backend::kCuda || kernels.backend == Backend::kCpu) {
-    workspace.allocate(indices(sorted.length));
+    workspace.allocate(index_bytes(sorted.length));
   }
 }
 
@@ -54,9 +54,9 @@ void topk_kernel(Workspace& workspace, const KernelChoice& kernels, const Sorted
   }
   if (kept <= SortedRows::kLongestInPlace) return;
   const int64_t count = checked_mul(sorted.rows, kept);
-  const std::array held{workspace.allocate(indices(count)), workspace.allocate(sorted.dtype.bytes_for(count))};
+  const std::array held{workspace.allocate(index_bytes(count)), workspace.allocate(sorted.dtype.bytes_for(count))};
   radix_sort(workspace, {sorted.dtype, sorted.rows, kept});
-  workspace.allocate(indices(count));
+  workspace.allocate(index_bytes(count));
 }
 
 // `_cholesky_inverse_cusolver_potrs_based` solves against a copy. torch_npu has no kernel, and runs it on the host.

@@ -15,13 +15,12 @@ constexpr auto kKernelKeys = std::to_array<std::string_view>(
      "axis_static_values", "enable_auto_blockify", "autotune_hints", "grid_type"});
 
 using json::kWhitespace;
-constexpr size_t kNowhere = std::string_view::npos;
 
 // One value cannot have a '}' at the end of a line and a '{' at the start of the next.
 bool is_json_lines(std::string_view text) {
   const size_t line_end = text.find('\n', text.find_first_not_of(kWhitespace));
   const size_t next = text.find_first_not_of(kWhitespace, line_end);
-  return next != kNowhere && text[text.find_first_not_of(kWhitespace)] == '{' &&
+  return next != std::string_view::npos && text[text.find_first_not_of(kWhitespace)] == '{' &&
          text[text.find_last_not_of(kWhitespace, line_end)] == '}' && text[next] == '{';
 }
 
@@ -120,7 +119,7 @@ std::vector<KernelMeta> read_kernel_json(PaddedText text) {
   for (size_t start = 0, line = 1; start < all.size(); ++line) {
     const std::string_view record = all.substr(start, all.find('\n', start) - start);
     const size_t last = record.find_last_not_of(kWhitespace);
-    if (last != kNowhere) read(text.substr(start, last + 1), line);
+    if (last != std::string_view::npos) read(text.substr(start, last + 1), line);
     start += record.size() + 1;
   }
   return std::move(reader).kernels();

@@ -12,13 +12,12 @@
 namespace fxfit {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kDigits = "0123456789";
 // One piece of a prefix is no longer, which keeps the search for its end short.
 constexpr size_t kLongestLabel = 160;
 
 bool consists_of(std::string_view text, std::string_view characters) {
-  return !text.empty() && text.find_first_not_of(characters) == kNowhere;
+  return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
 }
 
 // A date, a time of day, or both.
@@ -30,7 +29,7 @@ bool is_time(std::string_view text) {
 size_t colour_length(std::string_view line) {
   if (!line.starts_with("\x1B[")) return 0;
   const size_t last = line.find_first_not_of("0123456789;?", 2);
-  return last == kNowhere ? 0 : last + 1;
+  return last == std::string_view::npos ? 0 : last + 1;
 }
 
 // The length of a time at the start of a line: bare, in brackets, BuildKit's "#12 3.45", or behind the job and step
@@ -38,7 +37,8 @@ size_t colour_length(std::string_view line) {
 size_t time_length(std::string_view head) {
   const std::string_view word = head.substr(0, head.find(' '));
   if (is_time(word)) return word.size();
-  if (const size_t end = head.starts_with('[') ? head.find(']') : kNowhere; end != kNowhere) {
+  if (const size_t end = head.starts_with('[') ? head.find(']') : std::string_view::npos;
+      end != std::string_view::npos) {
     return is_time(head.substr(1, end - 1)) ? end + 1 : 0;
   }
   if (word.starts_with('#') && word.size() < head.size() && consists_of(word.substr(1), kDigits)) {
@@ -46,8 +46,8 @@ size_t time_length(std::string_view head) {
     return consists_of(seconds, "0123456789.") ? word.size() + 1 + seconds.size() : 0;
   }
   const size_t job = head.find('\t');
-  const size_t step = job == kNowhere || job == 0 ? kNowhere : head.find('\t', job + 1);
-  if (step == kNowhere) return 0;
+  const size_t step = job == std::string_view::npos || job == 0 ? std::string_view::npos : head.find('\t', job + 1);
+  if (step == std::string_view::npos) return 0;
   const std::string_view time = head.substr(step + 1, head.find(' ', step) - step - 1);
   return is_time(time) ? step + 1 + time.size() : 0;
 }
@@ -57,13 +57,13 @@ size_t time_length(std::string_view head) {
 size_t name_length(std::string_view head) {
   if (head.starts_with('(')) {
     const size_t end = head.find(')');
-    return end != kNowhere && contains(head.substr(0, end), "pid=") ? end + 1 : 0;
+    return end != std::string_view::npos && contains(head.substr(0, end), "pid=") ? end + 1 : 0;
   }
   if (head.starts_with('[')) {
     const std::string_view word = head.substr(0, head.find_first_of(" \t'\""));
     const size_t end = word.find(']');
-    if (end == kNowhere) return 0;
-    if (const size_t colon = word.find(':', end); colon != kNowhere) return colon + 1;
+    if (end == std::string_view::npos) return 0;
+    if (const size_t colon = word.find(':', end); colon != std::string_view::npos) return colon + 1;
     return contains(word.substr(0, end), "/") ? end + 1 : 0;
   }
   const auto word = static_cast<size_t>(
@@ -72,7 +72,7 @@ size_t name_length(std::string_view head) {
   if (word == 0 || word == head.size()) return 0;
   if (head[word] == ':' && consists_of(head.substr(0, word), kDigits)) return word + 1;
   const size_t bar = head.find_first_not_of(' ', word);
-  return bar != kNowhere && bar > word && head[bar] == '|' ? bar + 1 : 0;
+  return bar != std::string_view::npos && bar > word && head[bar] == '|' ? bar + 1 : 0;
 }
 
 // Removes the colours, times and names that start a line, and adds the names to `writer`.
@@ -100,9 +100,9 @@ void take_prefixes(std::string_view& line, std::string& writer) {
 // A progress bar ends in no line break, so the next line to be written starts behind its "[00:01<00:01, 4it/s]".
 bool take_progress_bar(std::string_view& line) {
   const size_t bar = line.rfind("%|");
-  const size_t start = bar == kNowhere ? kNowhere : line.find(" [", bar);
-  const size_t end = start == kNowhere ? kNowhere : line.find(']', start);
-  if (end == kNowhere || !contains(line.substr(start, end - start), "<")) return false;
+  const size_t start = bar == std::string_view::npos ? std::string_view::npos : line.find(" [", bar);
+  const size_t end = start == std::string_view::npos ? std::string_view::npos : line.find(']', start);
+  if (end == std::string_view::npos || !contains(line.substr(start, end - start), "<")) return false;
   line.remove_prefix(end + 1);
   return true;
 }
@@ -112,7 +112,7 @@ bool take_progress_bar(std::string_view& line) {
 bool take_torch_prefix(std::string_view& line, std::string& writer) {
   constexpr std::string_view kEnding = "_code]";
   const size_t ending = line.find(kEnding);
-  if (ending == kNowhere) return false;
+  if (ending == std::string_view::npos) return false;
   const std::string_view prefix = line.substr(0, ending);
   if (!prefix.ends_with("[__output") && !prefix.ends_with("[__kernel")) return false;
   line.remove_prefix(ending + kEnding.size());
@@ -121,7 +121,7 @@ bool take_torch_prefix(std::string_view& line, std::string& writer) {
   const std::string rank(text_after(contains(prefix, "[rank") ? prefix : writer, "[rank", "]"));
   writer.resize(writer.find('|') + 1);
   writer.append(prefix.substr(prefix.rfind('['))).append(rank);
-  if (const size_t file = prefix.rfind(".py:"); file != kNowhere) {
+  if (const size_t file = prefix.rfind(".py:"); file != std::string_view::npos) {
     const std::string_view before = trimmed(prefix.substr(0, prefix.rfind(' ', file) + 1));
     const std::string_view process = before.substr(before.rfind(' ') + 1);
     if (consists_of(process, kDigits)) writer.append(" ").append(process);
@@ -164,7 +164,7 @@ std::string_view trimmed(std::string_view text) {
 
 std::string_view text_after(std::string_view text, std::string_view opening, std::string_view closings) {
   const size_t start = text.find(opening);
-  if (start == kNowhere) return {};
+  if (start == std::string_view::npos) return {};
   text.remove_prefix(start + opening.size());
   return text.substr(0, text.find_first_of(closings));
 }

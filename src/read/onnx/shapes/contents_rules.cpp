@@ -47,7 +47,7 @@ Dims gather(const NodeView& node) {
   return taken;
 }
 
-Dims slice(const NodeView& node) {
+Dims slice_contents(const NodeView& node) {
   const Dims& from = known(node.input(0).contents);
   const std::vector<SlicedAxis> axes = sliced_axes(node);
   require(axes.size() == 1 && axes[0].axis == 0);
@@ -61,7 +61,7 @@ Dims slice(const NodeView& node) {
   return taken;
 }
 
-Dims concat(const NodeView& node) {
+Dims concat_contents(const NodeView& node) {
   Dims joined;
   for (size_t at = 0; at < node.inputs.size(); ++at) {
     joined.insert(joined.end(), node.contents(at).begin(), node.contents(at).end());
@@ -69,7 +69,7 @@ Dims concat(const NodeView& node) {
   return joined;
 }
 
-Dims constant_of_shape(const NodeView& node) {
+Dims constant_of_shape_contents(const NodeView& node) {
   const onnx::AttributeProto* value = node.attribute("value");
   require(value != nullptr);
   const Dims fill = known(facts_of(value->t(), node.sizes).contents);
@@ -145,10 +145,10 @@ Dims where(const NodeView& node) {
 Rule contents_rule(std::string_view op) {
   // clang-format off
   static constexpr auto kRules = std::to_array<NamedRule>({
-      {"Add", arithmetic<&Sizes::add>}, {"Cast", cast}, {"Concat", concat}, {"ConstantOfShape", constant_of_shape},
+      {"Add", arithmetic<&Sizes::add>}, {"Cast", cast}, {"Concat", concat_contents}, {"ConstantOfShape", constant_of_shape_contents},
       {"Div", divide}, {"Equal", equal}, {"Gather", gather}, {"Identity", unchanged}, {"Max", arithmetic<&Sizes::max>},
       {"Min", arithmetic<&Sizes::min>}, {"Mod", remainder}, {"Mul", arithmetic<&Sizes::multiply>}, {"Neg", negate},
-      {"ReduceProd", reduce_product}, {"Reshape", unchanged}, {"Shape", shape}, {"Size", size}, {"Slice", slice},
+      {"ReduceProd", reduce_product}, {"Reshape", unchanged}, {"Shape", shape}, {"Size", size}, {"Slice", slice_contents},
       {"Squeeze", unchanged}, {"Sub", arithmetic<&Sizes::subtract>}, {"Transpose", transpose},
       {"Unsqueeze", unchanged}, {"Where", where}});
   // clang-format on
