@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Runs what `fxfit plan` prints in the real llm-compressor, on a stand-in device, and prints a table.
+
+For each case the budget shrinks until the plan has the case's remedy. The exit code is 1 if a plan is never printed,
+raises, solves the output head, or takes over 1.02 times the memory that fxfit gave.
+"""
+
+import dataclasses
+import sys
+
+from validation import bench, user_script
+from validation.jobs import Job, Json, config_of
+
+SIZES: Json = {"hidden_size": 512, "num_attention_heads": 8, "num_key_value_heads": 2, "vocab_size": 1024}
+DENSE = config_of("llama", **SIZES, intermediate_size=768, num_hidden_layers=2)
+ROUTED = config_of("qwen3_moe", **SIZES, moe_intermediate_size=384, num_experts=8, num_hidden_layers=2)
+W4A16: Json = {"scheme": "W4A16", "ignore": ["lm_head"]}
+GPTQ: Json = {"GPTQModifier": W4A16}
+AWQ: Json = {"AWQModifier": {"n_grid": 3}, "QuantizationModifier": W4A16}
+NVFP4: Json = {"QuantizationModifier": W4A16 | {"scheme": "NVFP4"}}
+SPARSE: Json = {"SparseGPTModifier": {"sparsity": 0.5}}
+GENERIC = ("--backend=generic", "--reserve=0")
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    """A job, and the text by which to know the plan that is wanted for it."""
+
+    name: str
+    job: Job
+    wanted: str
+    options: tuple[str, ...] = ()
+    budget: str = "device"
+
+
+def job(config: Json, modifiers: Json, batch: int = 1, length: int = 64, samples: int = 4, padded: bool = False) -> Job:
+    return Job(config, modifiers, samples, [batch, length], padded)
+
+
+CASES = [
+    Case("No change", job(DENSE, GPTQ), "oneshot"),
+    Case("A smaller batch", job(DENSE, GPTQ, batch=8, length=1024, samples=8), "batch_size=2"),
+    Case("Attention and MLP", job(DENSE, GPTQ), "LlamaMLP"),
+    Case("Linears", job(DENSE, GPTQ), '["Linear"]'),
+    Case("Linears, padded", job(DENSE, GPTQ, padded=True), '["Linear"]'),
+    Case("Linears, NVFP4", job(DENSE, NVFP4), '["Linear"]'),
+    Case("Experts, several a subgraph", job(ROUTED, GPTQ), "ExpertMLP"),
+    Case("Experts, one a subgraph", job(ROUTED, GPTQ), '"ExpertMLP"],\n    sequential_targets_per_subgraph=1,'),
+    Case("AWQ, attention and MLP", job(DENSE, AWQ, length=512, samples=8), "LlamaMLP"),
+    Case("AWQ, attention and all experts", job(ROUTED, AWQ), "SparseMoeBlock"),
+    Case("AWQ's cache on the host", job(DENSE, AWQ, length=512, samples=16), "offload_device"),
+    Case("The same, short form", job(DENSE, AWQ, length=512, samples=16), "offload_device", ("--calibration=awq",)),
+    Case("Weights on disk", job(DENSE, GPTQ), "offload_folder", ("--device-memory=1GiB",), budget="host"),
+    Case("Four ranks, AWQ", job(DENSE, AWQ, length=512, samples=16), "nproc_per_node=4"),
+    Case("Two ranks, GPTQ", job(DENSE, GPTQ), "nproc_per_node=2", ("--ranks=2",)),
+]
+EARLIER_CASES = [
+    Case("Hessians on the host", job(DENSE, GPTQ), "offload_hessians", ("--targets=LlamaDecoderLayer",)),
+    Case("SparseGPT", job(DENSE, SPARSE), "ignore=", ("--calibration=sparsegpt",)),
+    Case("SparseGPT, attention and MLP", job(DENSE, SPARSE), "LlamaMLP", ("--calibration=sparsegpt",)),
+]
+
+
+def find_plan(tools: bench.Bench, case: Case) -> Json | None:
+    budget = 1 << 40
+    while plan := tools.ask("plan", case.job, *GENERIC, *case.options, f"--{case.budget}-memory={budget}")["plan"]:
+        if case.wanted in plan["llm_compressor"]:
+            return dict(plan)
+        budget = plan[f"{case.budget}_bytes"] - 1
+    return None
+
+
+def outcome(tools: bench.Bench, case: Case) -> float | str:
+    """fxfit's peak over the real one, or what went wrong."""
+    plan = find_plan(tools, case)
+    if not plan:
+        return "never printed"
+    text = plan["llm_compressor"]
+    print(f"# {case.name}\n{text}", file=sys.stderr)
+    real = tools.run([text, dataclasses.asdict(case.job)], user_script.run, text, case.job, tools.file(case.job.config))
+    if any(name.startswith("lm_head") for name in real.get("solved", [])):
+        return "solved the head"
+    return str(real["error"]) if "error" in real else float(plan["device_bytes"] / real["device_bytes"])
+
+
+def main() -> int:
+    parser = bench.parser(__doc__)
+    parser.add_argument("--earlier", action="store_true", help="the plans that need llm-compressor 0.13")
+    options = parser.parse_args()
+    tools = bench.Bench(options.standin, options.fxfit, options.cache)
+    cases = EARLIER_CASES if options.earlier else CASES
+    tools.export(case.job.config for case in cases)
+    outcomes = {case.name: outcome(tools, case) for case in cases}
+    rows = [(name, each if isinstance(each, str) else f"{each:.3f}") for name, each in outcomes.items()]
+    bench.print_table(["Plan", "fxfit's peak over the real one"], rows)
+    return 0 if all(isinstance(each, float) and each * 1.02 >= 1 for each in outcomes.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Real llm-compressor runs to hold fxfit against."""
