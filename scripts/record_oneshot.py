@@ -37,6 +37,18 @@ def export(config: Json, path: Path) -> None:
     write_transformer(config, 128, path)
 
 
+def complete_device() -> object:
+    """Autocast and safetensors do not know the device. The result must be kept for as long as it is used."""
+    import torch
+
+    hadamard: Any = importlib.import_module("compressed_tensors.transform.utils.hadamard")
+    safe_open = hadamard.safe_open
+    hadamard.safe_open = lambda path, framework, device: safe_open(path, framework)
+    library: Any = torch.library.Library("_", "IMPL")
+    library.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
+    return library
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("standin", metavar="STANDIN")
@@ -50,6 +62,7 @@ def main() -> None:
         pool.starmap(export, [(models[name], path) for name, path in paths.items() if not path.exists()])
     importlib.import_module("standin").install()
     importlib.import_module("llmcompressor")
+    _kept = complete_device()
     with forks.Pool(1, maxtasksperchild=1) as pool:
         for run in runs:
             if "device_bytes" not in run:

@@ -11,6 +11,7 @@
 #include "analysis/calibration/rotations/spin_quant.h"
 #include "analysis/calibration/transforms/awq.h"
 #include "analysis/calibration/transforms/smooth_quant.h"
+#include "analysis/calibration/tuning/auto_round.h"
 
 namespace fxfit {
 
@@ -49,6 +50,8 @@ std::span<const Method> methods() {
       {.class_name = "REAPPruningModifier", .follows = "REAPPruningModifier._expert_hook", .make = make_reap},
       {.class_name = "QuIPModifier", .follows = "QuIPModifier.on_calibration_start", .make = make_quip},
       {.class_name = "SpinQuantModifier", .follows = "SpinQuantModifier.on_calibration_start", .make = make_spin_quant},
+      // Real runs were measured only without `enable_torch_compile`, which is on by default.
+      {.class_name = "AutoRoundModifier", .follows = "SignRoundQuantizer.quantize_block", .make = make_auto_round},
   };
   return table;
 }

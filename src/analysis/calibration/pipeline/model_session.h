@@ -36,6 +36,7 @@ class ModelSession final : public Session {
   [[nodiscard]] bool is_sequential_target(ModuleId module) const override { return is_target_[module]; }
   const Scheme*& scheme_of(ModuleId module) override { return schemes_[module]; }
   void add_parameter(ModuleId module, Bytes bytes) override { loader_.add_parameter(module, bytes); }
+  void share_parameter(ModuleId module, Bytes bytes) override { loader_.share_parameter(module, bytes); }
   void replace_weight(ModuleId module, Buffer buffer) override;
   void untie_embeddings() override { loader_.untie(); }
   [[nodiscard]] Bytes device_in_use() const override { return log_.now(Place::kDevice).all.total(); }

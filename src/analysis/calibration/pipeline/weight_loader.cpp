@@ -29,6 +29,7 @@ WeightLoader::WeightLoader(const SizedModel& sized, Events& events, WeightHome h
 }
 
 void WeightLoader::load(std::span<const ModuleId> modules, std::span<const WeightId> read) {
+  store(std::exchange(shared_, {}));
   for (ModuleId module : modules) {
     if (is_kept_[module]) continue;
     loaded_modules_.push_back(module);
@@ -100,6 +101,12 @@ void WeightLoader::add_parameter(ModuleId module, Bytes bytes) {
   if (!is_kept_[module]) return parameters_[module].push_back(bytes);
   kept_parameters_.push_back(events_.allocate({bytes, Purpose::kWeights}));
   kept_ += bytes;
+}
+
+void WeightLoader::share_parameter(ModuleId module, Bytes bytes) {
+  if (is_kept_[module]) return;
+  shared_ += bytes;
+  parameters_[module].push_back(bytes);
 }
 
 void WeightLoader::untie() {

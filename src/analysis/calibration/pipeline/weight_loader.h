@@ -27,6 +27,7 @@ class WeightLoader {
   Buffer onload(WeightId weight);
   void replace(WeightId weight, Buffer buffer);
   void add_parameter(ModuleId module, Bytes bytes);
+  void share_parameter(ModuleId module, Bytes bytes);
   void untie();
   // Brings the host's figure up to date, which adding parameters does not.
   void settle();
@@ -55,7 +56,8 @@ class WeightLoader {
   std::vector<Buffer> loaded_parameters_;
   std::vector<Buffer> kept_parameters_;
   Bytes stored_;
-  Bytes away_;  // Of the stored bytes, those that are loaded for now, and for good.
+  Bytes shared_;  // What the copies of shared parameters will add to that.
+  Bytes away_;    // Of the stored bytes, those that are loaded for now, and for good.
   Bytes kept_;
   Buffer waiting_;
   Buffer staged_;

@@ -163,7 +163,7 @@ void RotatingModifier::apply(Session& session, Factory& factory, const Transform
     const Transform transform{args.location, factory.kind(), square.width};
     const Bytes onloaded = factory.is_on_device() ? Bytes() : Bytes(square.elements()) * square.width;
     if (is_online(args.location)) {
-      session.add_parameter(module, onloaded);
+      session.share_parameter(module, onloaded);
       hooks_[module].transforms.push_back(transform);
     } else {
       const Tensor weight(session, *matrix, session.onload_weight(module));

@@ -70,6 +70,8 @@ class Session {
   virtual const Scheme*& scheme_of(ModuleId module) = 0;
   // `register_parameter`: it waits where the weights do, and is loaded with its module in every pass.
   virtual void add_parameter(ModuleId module, Bytes bytes) = 0;
+  // The same for one that the caller holds and many modules share. Each gets its own copy once subgraphs are loaded.
+  virtual void share_parameter(ModuleId module, Bytes bytes) = 0;
   // `module.weight.data = buffer`, for as long as the module is loaded.
   virtual void replace_weight(ModuleId module, Buffer buffer) = 0;
   // What stays of `untie_word_embeddings`: one more table where the weights wait, if they were tied.

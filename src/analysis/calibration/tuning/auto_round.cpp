@@ -1,0 +1,205 @@
+#include "analysis/calibration/tuning/auto_round.h"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "analysis/calibration/quantization/quantizing_modifier.h"
+#include "analysis/calibration/tuning/training_step.h"
+
+namespace fxfit {
+namespace {
+
+// What one of auto-round 0.16's rounding functions takes under autograd, in bytes for each element of a 16-bit tensor.
+struct Rounding {
+  int64_t saved = 0;     // For the backward pass.
+  int64_t forward = 0;   // At most, with what is saved and the result.
+  int64_t backward = 0;  // At most, beyond what is saved.
+};
+
+Rounding rounding_of(const QuantizationArgs& args) {
+  if (!args.is_float) return {8, args.symmetric ? 14 : 22, 16};  // `quant_tensor_sym`, `quant_tensor_asym`
+  if (args.has_mx_scales()) return {57, 65, 12};                 // `quant_mx`
+  if (args.bits == 4) return {35, 51, 12};                       // `nv_fp4`
+  if (args.strategy == Strategy::kBlock) return {10, 18, 16};    // `quant_block_fp_sym`
+  return {8, 16, 16};                                            // `quant_fp8_sym`
+}
+
+// Dynamic inputs are left alone, unless auto-round has a preset of the scheme's name.
+const QuantizationArgs* rounded_inputs(const Scheme& scheme) {
+  if (!scheme.inputs) return nullptr;
+  const bool has_preset = scheme.inputs->has_mx_scales() || scheme.weights->strategy == Strategy::kBlock;
+  return scheme.inputs->dynamic != Dynamic::kYes || has_preset ? &*scheme.inputs : nullptr;
+}
+
+// auto-round's `WrapperLinear`, for each quantized Linear of a layer.
+class WrappedLinears : public TunedLinears {
+ public:
+  WrappedLinears(Session& session, std::span<const ModuleId> linears) : session_(session) {
+    for (const ModuleId linear : linears) {
+      const std::optional<Matrix> weight = weight_matrix(session, linear);
+      if (!weight) continue;
+      Wrapper& wrapper = wrappers_[linear];
+      wrapper.weight = *weight;
+      const int64_t groups = weight_args(session, linear)->scale_count(*weight);
+      wrapper.ranges = session.on_device(Bytes(groups) * (weight->width + kFloat), Purpose::kStatistics, 2);
+      wrapper.offsets = Tensor(session, weight->elements(), kFloat).resized(weight->elements(), Purpose::kStatistics);
+      parameter_bytes_ += (Bytes(weight->elements()) + Bytes(groups) * 2) * kFloat;
+    }
+  }
+
+  [[nodiscard]] Bytes parameter_bytes() const { return parameter_bytes_; }
+  [[nodiscard]] bool is_tuned(ModuleId linear) const override { return wrappers_.contains(linear); }
+
+  // `_qdq_weight` and `_qdq_act`. A static scale is tuned too.
+  Operands prepare(ModuleId linear, int64_t input_elements, bool input_needs_gradient) override {
+    const Matrix& weight = wrappers_.at(linear).weight;
+    const Scheme& scheme = *session_.scheme_of(linear);
+    Operands operands;
+    operands.weight = round(*scheme.weights, weight.elements(), weight.width, operands.saved_for_weight);
+    if (const QuantizationArgs* inputs = rounded_inputs(scheme)) {
+      operands.input = round(*inputs, input_elements, weight.width, operands.saved_for_input);
+      if (!input_needs_gradient && inputs->dynamic != Dynamic::kNo) operands.saved_for_input.clear();
+    }
+    return operands;
+  }
+
+  void backward(ModuleId linear, int64_t input_elements, Operands operands, Buffer weight_gradient) override {
+    Wrapper& wrapper = wrappers_.at(linear);
+    const Scheme& scheme = *session_.scheme_of(linear);
+    operands.weight.reset();
+    operands.input.reset();
+    if (!operands.saved_for_input.empty()) floats(input_elements, rounding_of(*scheme.inputs).backward);
+    operands.saved_for_input.clear();
+    weight_gradient.reset();
+    wrapper.gradient = Tensor(session_, wrapper.weight.elements(), kFloat);
+    floats(wrapper.weight.elements(), rounding_of(*scheme.weights).backward - kFloat);
+  }
+
+  // `SignSGD.step`, and `zero_grad`.
+  void step() {
+    for (auto& [linear, wrapper] : wrappers_) wrapper.offsets.temporary(kFloat);
+    for (auto& [linear, wrapper] : wrappers_) wrapper.gradient.reset();
+  }
+
+ private:
+  struct Wrapper {
+    Matrix weight;
+    Buffer ranges;   // Each group's extremes, and the tuned factor of each.
+    Tensor offsets;  // `value`, which is added before rounding.
+    Tensor gradient;
+  };
+
+  // So many bytes for each element, as float32 tensors and one for the rest.
+  std::vector<Buffer> floats(int64_t elements, int64_t bytes) {
+    return {session_.on_device(Bytes(elements) * kFloat, Purpose::kSolver, bytes / kFloat),
+            session_.on_device(Bytes(elements) * (bytes % kFloat))};
+  }
+
+  Buffer round(const QuantizationArgs& args, int64_t elements, int64_t width, std::vector<Buffer>& saved) {
+    const Rounding rounding = rounding_of(args);
+    saved = floats(elements, rounding.saved);
+    const std::vector<Buffer> temporaries = floats(elements, rounding.forward - rounding.saved - kHalf);
+    return session_.on_device(Bytes(elements) * width);
+  }
+
+  Session& session_;
+  std::map<ModuleId, Wrapper> wrappers_;  // Ordered, so that they are always freed alike.
+  Bytes parameter_bytes_;
+};
+
+// llm-compressor's AutoRoundModifier, which trains the rounding of each layer's weights. It is counted as it runs with
+// `enable_torch_compile: false`.
+class AutoRound : public QuantizingModifier {
+ public:
+  explicit AutoRound(const RecipeValue& entry)
+      : QuantizingModifier(entry), batch_size_(fields_.integer("batch_size", 8)) {
+    if (fields_.integer("iters", 1, 0) == 0) fields_.refuse("iters");
+    fields_.skip({"enable_torch_compile", "lr", "disable_opt_rtn"});
+  }
+
+  [[nodiscard]] bool needs_data() const override { return true; }
+  [[nodiscard]] bool allows_propagation() const override { return false; }
+  [[nodiscard]] bool hooks(ModuleId /*module*/) const override { return false; }
+
+  // `apply_autoround`, which raises unless a subgraph has one layer at most.
+  void end_subgraph(Session& session, std::span<const ModuleId> modules) override {
+    std::vector<ModuleId> layers;
+    std::ranges::copy_if(modules, std::back_inserter(layers),
+                         [&](ModuleId module) { return session.is_sequential_target(module); });
+    if (layers.empty()) return;
+    if (layers.size() > 1) session.cannot_model("AutoRoundModifier.sequential_targets_per_subgraph");
+    if (!model_) model_.emplace(session);
+    TrainingStep step(session, *model_, layers.front());
+    if (step.hidden_states() == nullptr || session.weight_of(layers.front()) != nullptr) {
+      return session.cannot_model("AutoRoundModifier.sequential_targets");
+    }
+    std::vector<ModuleId> linears;
+    std::ranges::copy_if(modules, std::back_inserter(linears),
+                         [&](ModuleId module) { return weight_args(session, module) != nullptr; });
+    session.mark(Phase::kSearching, layers.front());
+    compress_block(session, step, linears);
+    session.events().empty_cache();
+  }
+
+  void end(Session& session) override {
+    quantized_inputs_.reset();
+    QuantizingModifier::end(session);
+  }
+
+ private:
+  // The layer's arguments, its outputs, and those of the quantized layer before it all wait on the host.
+  void compress_block(Session& session, TrainingStep& step, std::span<const ModuleId> linears) {
+    const Bytes hidden = step.hidden_states()->dense_bytes();
+    const Buffer captured = session.on_host(step.input_bytes(), Purpose::kCache, session.batch_count());
+    const Buffer reference = session.on_host(hidden, Purpose::kCache, session.batch_count());
+    // Only the first layer has none, and equal layers are worked out once.
+    if (!quantized_inputs_) quantized_inputs_ = session.on_host(hidden, Purpose::kCache, session.batch_count());
+    session.events().empty_cache();
+    quantize_block(session, step, linears);
+    quantized_inputs_ = session.on_host(hidden, Purpose::kCache, session.batch_count());
+  }
+
+  // `SignRoundQuantizer.quantize_block`. From the second iteration on, the last one's locals are still there.
+  void quantize_block(Session& session, TrainingStep& step, std::span<const ModuleId> linears) const {
+    const BoundTensor& hidden = *step.hidden_states();
+    const int64_t samples = std::min(batch_size_, checked_mul(session.batch_count(), hidden.sizes.front()));
+    const Matrix batch{samples, hidden.elements / hidden.sizes.front(), hidden.dtype.bytes_for(1).at_least()};
+    WrappedLinears wrapped(session, linears);
+    Tensor reference;
+    Tensor predicted;
+    Tensor loss;  // A scalar, in the storage that held every element's.
+    Buffer best_parameters;
+    for (int iteration = 0; iteration < 2; ++iteration) {
+      reference = Tensor(session, batch).map();
+      const Buffer joined = session.on_host(Bytes(batch.elements()) * batch.width, Purpose::kCache);
+      predicted = Tensor(session, batch, step.forward(samples, wrapped)).map();
+      Tensor gradient;
+      {
+        const Tensor widened_prediction = predicted.to(kFloat);
+        const Tensor widened_reference = reference.to(kFloat);
+        loss = reference.map_to(kFloat);
+        gradient = loss.map();
+      }
+      gradient = gradient.to(batch.width);
+      Buffer first = gradient.buffer();
+      gradient.reset();
+      step.backward(std::move(first), wrapped);
+      best_parameters = session.on_host(wrapped.parameter_bytes());
+      wrapped.step();
+    }
+  }
+
+  int64_t batch_size_;
+  std::optional<TrainingStep::Model> model_;
+  Buffer quantized_inputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Modifier> make_auto_round(const RecipeValue& entry) { return std::make_unique<AutoRound>(entry); }
+
+}  // namespace fxfit

@@ -1,0 +1,251 @@
+#include "analysis/calibration/tuning/training_step.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "analysis/operators/attention_form.h"
+#include "analysis/workspace/library_calls.h"
+
+namespace fxfit {
+namespace {
+
+enum class Saves : uint8_t { kInputs, kNothing, kOtherFactor, kResult, kAll };
+
+struct Derivative {
+  Saves saves = Saves::kInputs;
+  bool passes_gradient = false;  // It gives its own to an operand of its size.
+  int temporaries = 0;           // Of the result's size.
+};
+
+Derivative derivative_of(std::string_view family, Backend backend) {
+  const auto is_any = [&](std::initializer_list<std::string_view> names) {
+    return family.starts_with("aten.") && std::ranges::find(names, family.substr(5)) != names.end();
+  };
+  if (is_any({"add", "add_", "clone", "contiguous", "dropout"})) return {Saves::kNothing, true};
+  if (is_any({"sub", "neg", "to", "_to_copy", "type_as", "cat", "stack", "mean", "sum", "reshape", "repeat", "pad"})) {
+    return {Saves::kNothing};
+  }
+  if (is_any({"mul", "mul_", "linear", "addmm", "mm", "bmm", "matmul"})) return {Saves::kOtherFactor};
+  if (is_any({"softmax", "_softmax", "sigmoid", "tanh", "rsqrt", "exp", "relu"})) return {Saves::kResult};
+  if (is_any({"scaled_dot_product_attention"})) return {Saves::kAll};
+  if (is_any({"pow"})) return {.temporaries = 2};
+  // `math_silu_backward`, for a device without a kernel.
+  if (is_any({"silu"}) && backend == Backend::kGeneric) return {.temporaries = 5};
+  return {};
+}
+
+bool is_product(std::string_view family) {
+  return family == "aten.linear" || family == "aten.addmm" || family == "aten.mm" || family == "aten.matmul";
+}
+
+}  // namespace
+
+TrainingStep::Model::Model(const Session& session)
+    : form(session.settings().mask == Mask::kNone ? AttentionForm::kUnmasked : AttentionForm::kAsTraced),
+      traits(operator_traits(session.graph())),
+      storages(assign_storages(session.graph(), session.sizes(), traits, form)) {}
+
+TrainingStep::TrainingStep(Session& session, const Model& model, ModuleId layer)
+    : session_(session), graph_(session.graph()), model_(model) {
+  IdVector<CallId, bool> is_inside(graph_.calls.size());
+  for (const CallId call : graph_.calls.ids()) {
+    const auto [module, parent] = graph_.calls[call];
+    is_inside[call] = module == layer || (parent && is_inside[parent]);
+  }
+  absl::flat_hash_set<StorageId> seen;
+  for (const Node& node : graph_.main.nodes) {
+    if (!node.call || !is_inside[node.call] || node.kind == NodeKind::kGetAttr) continue;
+    if (hides_activations(graph_, node) || model_.traits[node.op].control_flow != ControlFlow::kNone) return;
+    nodes_.push_back(&node);
+    for (const ValueId value : tensors_read(node)) {
+      const StorageId storage = model_.storages.of_value[value];
+      last_reader_[storage] = &node;
+      if (!model_.storages.all[storage].weight && seen.insert(storage).second) inputs_.push_back(value);
+    }
+    for (const ValueId result : graph_.main.results_of(node)) seen.insert(model_.storages.of_value[result]);
+  }
+  const BoundTensor* first = inputs_.empty() ? nullptr : session.sizes().tensor(inputs_.front());
+  if (first != nullptr && first->sizes.size() > 1 && first->elements > 0) hidden_states_ = first;
+}
+
+Bytes TrainingStep::input_bytes() const {
+  Bytes bytes;
+  for (const ValueId input : inputs_) bytes += model_.storages.all[model_.storages.of_value[input]].bytes;
+  return bytes;
+}
+
+OperatorCall TrainingStep::call_of(const Node& node) const {
+  return {graph_, session_.sizes(), graph_.main, node, model_.traits[node.op]};
+}
+
+std::vector<ValueId> TrainingStep::tensors_read(const Node& node) const {
+  const ValueId dropped = dropped_mask(call_of(node), model_.form);
+  std::vector<ValueId> values;
+  for_each_value(graph_.main.arguments_of(node), [&](ValueId value) {
+    if (model_.storages.of_value[value] && value != dropped) values.push_back(value);
+  });
+  return values;
+}
+
+ModuleId TrainingStep::tuned_linear(const Node& node, const TunedLinears& tuned) const {
+  const ModuleId module = graph_.calls[node.call].module;
+  return tuned.is_tuned(module) && is_product(model_.traits[node.op].family) ? module : ModuleId();
+}
+
+ValueId TrainingStep::linear_input(const Node& node) const {
+  for (const ValueId value : tensors_read(node)) {
+    if (!model_.storages.all[model_.storages.of_value[value]].weight) return value;
+  }
+  return {};
+}
+
+Bytes TrainingStep::scaled(Bytes bytes) const {
+  const Bytes product = bytes * samples_;
+  return product.known() ? Bytes(product.at_least() / hidden_states_->sizes.front()) : Bytes::unknown();
+}
+
+int64_t TrainingStep::elements_of(ValueId value) const {
+  const BoundTensor* tensor = value ? session_.sizes().tensor(value) : nullptr;
+  return tensor != nullptr ? scaled(Bytes(tensor->elements)).at_least() : 0;
+}
+
+// The value's storage, which is allocated at the first time. Nothing for a weight.
+Buffer TrainingStep::hold(ValueId value) {
+  const StorageId storage = value ? model_.storages.of_value[value] : StorageId();
+  if (!storage || model_.storages.all[storage].weight) return {};
+  Buffer& buffer = live_[storage];
+  if (!buffer) buffer = session_.on_device(scaled(model_.storages.all[storage].bytes), Purpose::kActivations);
+  return buffer;
+}
+
+Buffer TrainingStep::like(ValueId value) {
+  const BoundTensor* tensor = session_.sizes().tensor(value);
+  return session_.on_device(tensor != nullptr ? scaled(tensor->dense_bytes()) : Bytes::unknown());
+}
+
+Buffer TrainingStep::forward(int64_t samples, TunedLinears& tuned) {
+  samples_ = samples;
+  // The caller holds the arguments until the layer returns.
+  std::vector<Buffer> arguments;
+  for (const ValueId input : inputs_) arguments.push_back(hold(input));
+  Buffer output;
+  for (const Node* node : nodes_) {
+    run(*node, tuned);
+    const ValueId result = call_of(*node).result();
+    if (node == nodes_.back()) output = hold(result);
+    const auto release = [&](ValueId value) {
+      const auto reader = last_reader_.find(model_.storages.of_value[value]);
+      if (reader == last_reader_.end() || reader->second <= node) live_.erase(model_.storages.of_value[value]);
+    };
+    std::ranges::for_each(tensors_read(*node), release);
+    std::ranges::for_each(graph_.main.results_of(*node), release);
+  }
+  return output;
+}
+
+void TrainingStep::run(const Node& node, TunedLinears& tuned) {
+  Record record{.node = &node, .saved = {}};
+  const ModuleId linear = tuned_linear(node, tuned);
+  const ValueId input = linear ? linear_input(node) : ValueId();
+  if (linear) {
+    record.operands = tuned.prepare(linear, elements_of(input), needs_gradient(input));
+    session_.call(matmul_workspace(kernel_choice(session_.settings())), {});
+  }
+  const std::span<const ValueId> results = graph_.main.results_of(node);
+  for (const ValueId result : results) hold(result);
+  if (!linear && std::ranges::none_of(tensors_read(node), [&](ValueId value) { return needs_gradient(value); })) return;
+
+  bool is_differentiable = false;
+  for (const ValueId result : results) {
+    const TypeId type = graph_.values[result].type;
+    if (!type || !graph_.types[type].dtype.is_floating()) continue;
+    gradients_.try_emplace(result);
+    is_differentiable = true;
+  }
+  if (!is_differentiable) return;
+  if (!record.operands) {
+    record.saved = saved_by(node);
+  } else {
+    if (!record.operands->input) record.saved = {hold(input)};
+    if (!needs_gradient(input) && record.operands->saved_for_input.empty()) record.operands->weight.reset();
+  }
+  tape_.push_back(std::move(record));
+}
+
+std::vector<Buffer> TrainingStep::saved_by(const Node& node) {
+  const OperatorCall call = call_of(node);
+  const Saves saves = derivative_of(call.traits.family, session_.settings().backend).saves;
+  const std::vector<ValueId> operands = tensors_read(node);
+  const auto differentiable = std::ranges::count_if(operands, [&](ValueId value) { return needs_gradient(value); });
+  const bool is_view = !operands.empty() && saves == Saves::kInputs &&
+                       model_.storages.of_value[call.result()] == model_.storages.of_value[operands.front()];
+  std::vector<Buffer> saved;
+  for (const ValueId operand : operands) {
+    const bool is_factor = saves == Saves::kOtherFactor && differentiable > (needs_gradient(operand) ? 1 : 0);
+    if (is_factor || (saves == Saves::kInputs && !is_view) || saves == Saves::kAll) saved.push_back(hold(operand));
+  }
+  if (saves == Saves::kResult || saves == Saves::kAll) saved.push_back(hold(call.result()));
+  // Attention turns a mask of booleans into one that it can add.
+  if (saves == Saves::kAll && !dropped_mask(call, model_.form)) {
+    const Bytes mask = hidden_states_->dtype.bytes_for(elements_of(call.input("attn_mask")));
+    saved.push_back(session_.on_device(mask, Purpose::kActivations));
+  }
+  return saved;
+}
+
+void TrainingStep::backward(Buffer gradient, TunedLinears& tuned) {
+  if (!tape_.empty()) gradients_[call_of(*tape_.back().node).result()] = std::move(gradient);
+  for (; !tape_.empty(); tape_.pop_back()) differentiate(std::move(tape_.back()), tuned);
+  gradients_.clear();
+}
+
+void TrainingStep::differentiate(Record record, TunedLinears& tuned) {
+  const Node& node = *record.node;
+  const OperatorCall call = call_of(node);
+  std::vector<Buffer> incoming;
+  for (const ValueId result : graph_.main.results_of(node)) {
+    const auto found = gradients_.find(result);
+    if (found != gradients_.end() && found->second) incoming.push_back(std::move(found->second));
+  }
+  const ModuleId linear = record.operands ? tuned_linear(node, tuned) : ModuleId();
+  // Routing weights get no gradient here, since the graph of split experts does not show their product.
+  if (incoming.empty() && !linear) return;
+
+  Buffer weight_gradient;
+  if (linear) {
+    const ModuleWeight& weight = *session_.weight_of(linear);
+    weight_gradient = session_.on_device(weight.dtype.bytes_for(weight.rows.value_or(0)) * weight.columns.value_or(0));
+  }
+  const Derivative derivative = derivative_of(call.traits.family, session_.settings().backend);
+  std::vector<Buffer> temporaries;
+  for (int made = 0; made < derivative.temporaries; ++made) temporaries.push_back(like(call.result()));
+  std::vector<std::pair<ValueId, Buffer>> outgoing;
+  for (const ValueId operand : tensors_read(node)) {
+    if (!needs_gradient(operand)) continue;
+    const bool is_view = model_.storages.of_value[operand] == model_.storages.of_value[call.result()];
+    const bool is_broadcast = elements_of(operand) < elements_of(call.result());
+    if ((is_view || derivative.passes_gradient) && !incoming.empty() &&
+        elements_of(operand) == elements_of(call.result())) {
+      outgoing.emplace_back(operand, incoming.front());
+      continue;
+    }
+    if (is_broadcast && call.traits.family == "aten.mul") temporaries.push_back(like(call.result()));
+    outgoing.emplace_back(operand, like(operand));
+  }
+  temporaries.clear();
+  incoming.clear();
+  record.saved.clear();
+  for (auto& [operand, gradient] : outgoing) {
+    Buffer& sum = gradients_[operand];
+    sum = sum ? like(operand) : gradient;
+    gradient.reset();
+  }
+  if (record.operands) {
+    tuned.backward(linear, elements_of(linear_input(node)), std::move(*record.operands), std::move(weight_gradient));
+  }
+}
+
+}  // namespace fxfit
