@@ -60,7 +60,7 @@ bool is_numbered_child(std::string_view path) {
   return !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-std::optional<std::string> default_target(const Graph& graph, const BoundSizes& sizes) {
+std::optional<std::string> default_target(const Graph& graph, const BoundSizes& sizes, bool calibrates) {
   absl::flat_hash_map<StringId, ClassUse> uses;
   for (ModuleId id : graph.modules.ids()) {
     ClassUse& use = uses[own_class(graph, id)];
@@ -85,13 +85,14 @@ std::optional<std::string> default_target(const Graph& graph, const BoundSizes& 
     });
   }
 
-  std::optional<std::tuple<int64_t, int64_t, std::string_view>> best;
+  std::optional<std::tuple<bool, int64_t, int64_t, std::string_view>> best;
   for (const auto& [name, use] : uses) {
-    if (!name || !use.is_candidate() || use.weights.at_least() <= total.at_least() / 2) continue;
-    const std::tuple rank(use.depth, -use.weights.at_least(), graph.strings[name]);
+    const bool is_light = use.weights.at_least() <= total.at_least() / 2;
+    if (!name || !use.is_candidate() || use.weights.at_least() == 0 || (is_light && !calibrates)) continue;
+    const std::tuple rank(is_light, use.depth, -use.weights.at_least(), graph.strings[name]);
     if (!best || rank < *best) best = rank;
   }
-  return best ? std::optional(std::string(std::get<2>(*best))) : std::nullopt;
+  return best ? std::optional(std::string(std::get<3>(*best))) : std::nullopt;
 }
 
 Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<const std::string> patterns,
@@ -105,7 +106,7 @@ Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<co
     });
   }
   if (targets.patterns.empty()) {
-    const std::optional<std::string> chosen = default_target(graph, sizes);
+    const std::optional<std::string> chosen = default_target(graph, sizes, calibrates);
     if (!chosen) {
       targets.findings.emplace_back(NoDefaultTarget());
       return targets;

@@ -23,8 +23,9 @@ Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<co
                        bool calibrates = false);
 
 // The outermost class that is called at least twice, whose instances are all numbered children, and whose calls read
-// over half of the weights.
-std::optional<std::string> default_target(const Graph& graph, const BoundSizes& sizes);
+// over half of the weights. llm-compressor cuts at the layers even where the embeddings outweigh them, so for
+// calibration any weights will do.
+std::optional<std::string> default_target(const Graph& graph, const BoundSizes& sizes, bool calibrates);
 
 // As "layers.3" is.
 bool is_numbered_child(std::string_view path);

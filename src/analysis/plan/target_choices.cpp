@@ -48,7 +48,7 @@ void list_modules(const Graph& graph, CallId call, std::vector<ModuleId>& module
 
 std::vector<Patterns> target_choices(const Job& job) {
   const Graph& graph = job.model().graph();
-  const std::optional<std::string> layer_class = default_target(graph, job.sizes());
+  const std::optional<std::string> layer_class = default_target(graph, job.sizes(), job.settings().calibrates());
   const auto is_layer = [&](ModuleId module) {
     return layer_class ? class_of(graph, module) == *layer_class : is_numbered_child(graph.path_of(module));
   };
