@@ -69,7 +69,10 @@ void SparsityModifier::after_call(Session& session, const HookedCall& call) {
   const std::optional<Matrix> weight = weight_matrix(session, call.module);
   if (!weight) return;
   const auto [entry, is_new] = statistics_.try_emplace(call.module);
-  if (is_new) waiting_.push_back(call.module);
+  if (is_new) {
+    waiting_.push_back(call.module);
+    weights_.push_back(session.onload_weight(call.module));
+  }
   const Matrix input = first_matrix(session, call.inputs).value_or(Matrix());
   accumulate(entry->second, Tensor(session, input), weight->columns);
 }
@@ -77,6 +80,7 @@ void SparsityModifier::after_call(Session& session, const HookedCall& call) {
 // `compress_modules`.
 void SparsityModifier::end_subgraph(Session& session, std::span<const ModuleId> /*modules*/) {
   const std::vector<ModuleId> modules = std::exchange(waiting_, {});
+  const std::vector<Buffer> weights = std::exchange(weights_, {});
   const std::vector<bool> telling = telling_iterations(session, modules);
   Tensor sparsified;
   for (size_t index = 0; index < modules.size(); ++index) {
@@ -84,8 +88,7 @@ void SparsityModifier::end_subgraph(Session& session, std::span<const ModuleId> 
     if (!telling[index]) continue;
     session.mark(Phase::kSolving, modules[index]);
     const Matrix matrix = weight_matrix(session, modules[index]).value_or(Matrix());
-    const Tensor weight(session, matrix, session.onload_weight(modules[index]));
-    Tensor copy = weight.map();
+    Tensor copy = Tensor(session, matrix).map();
     copy = copy.to(kFloat);
     sparsified = sparsify(std::move(copy), matrix, std::move(statistic));
   }

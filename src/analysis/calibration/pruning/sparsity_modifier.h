@@ -40,6 +40,7 @@ class SparsityModifier : public Modifier {
   std::vector<std::string_view> ignore_;
   ModuleSet pruned_;
   absl::flat_hash_map<ModuleId, Buffer> statistics_;
+  std::vector<Buffer> weights_;    // `disable_offloading` keeps each that was read, even that of the disabled head.
   std::vector<ModuleId> waiting_;  // In the order of their first calls.
 };
 
