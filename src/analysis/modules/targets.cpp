@@ -13,6 +13,9 @@
 namespace fxfit {
 namespace {
 
+// fxfit-export gives this last base class to what llm-compressor's tracer does not enter, such as a vision tower.
+constexpr const char* kUntracedClass = "Untraced";
+
 // Calls that only a nested graph makes cannot be cut at.
 ModuleSet modules_called_at_top_level(const Graph& graph) {
   IdVector<CallId, bool> reached(graph.calls.size());
@@ -98,8 +101,10 @@ std::optional<std::string> default_target(const Graph& graph, const BoundSizes& 
 Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<const std::string> patterns,
                        bool calibrates) {
   Targets targets{.patterns = {patterns.begin(), patterns.end()}, .modules = ModuleSet(graph.modules.size())};
-  const ModuleSet called = modules_called_at_top_level(graph);
+  ModuleSet called = modules_called_at_top_level(graph);
   const ModuleFinder finder(graph);
+  const std::vector<ModuleId> untraced = calibrates ? finder.find(kUntracedClass) : std::vector<ModuleId>();
+  for (ModuleId id : untraced) called[id] = false;
   if (patterns.empty() && calibrates) {
     std::ranges::copy_if(graph.no_split_classes, std::back_inserter(targets.patterns), [&](const std::string& name) {
       return std::ranges::any_of(finder.find(name), [&](ModuleId id) -> bool { return called[id]; });
@@ -126,6 +131,7 @@ Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<co
     };
     if (!any_in(called)) uncalled.push_back({pattern, any_in(called_anywhere)});
   }
+  for (ModuleId id : untraced) targets.modules[id] = false;
   if (uncalled.size() == targets.patterns.size()) throw Refusal(NoTargetIsCalled{uncalled.front()});
   targets.findings.assign(uncalled.begin(), uncalled.end());
   return targets;
