@@ -75,8 +75,10 @@ add_executable(fxfit src/main.cpp ${onnx_on_demand})
 target_include_directories(fxfit PRIVATE src)
 target_link_libraries(fxfit PRIVATE fxfit_cli ${CMAKE_DL_LIBS})
 set_target_properties(fxfit PROPERTIES ENABLE_EXPORTS ON)
-set_source_files_properties(${onnx_on_demand} PROPERTIES COMPILE_DEFINITIONS
-                            FXFIT_BUILT_ONNX_MODULE="$<TARGET_FILE:fxfit_onnx_module>")
+if(NOT SKBUILD) # pip's build folder is temporary, so anyone could make one of that name later.
+  set_source_files_properties(${onnx_on_demand} PROPERTIES COMPILE_DEFINITIONS
+                              FXFIT_BUILT_ONNX_MODULE="$<TARGET_FILE:fxfit_onnx_module>")
+endif()
 add_dependencies(fxfit fxfit_onnx_module)
 
 add_subdirectory(tools/manual)

@@ -93,11 +93,21 @@ def tied_weights(model: nn.Module) -> list[list[str]]:
     return [sorted(group) for group in names.values() if len(group) > 1]
 
 
+def untraced_modules(model: Any) -> set[nn.Module]:
+    """An encoder or tower runs under an `if` on the inputs, which llm-compressor's `visit_If` keeps whole."""
+    if not (model.config.is_encoder_decoder or model.config.get_text_config() is not model.config):
+        return set()
+    decoder = model.get_decoder()
+    parts = [part for parent in model.modules() if decoder in parent.children() for part in parent.children()]
+    return {module for part in parts if part is not decoder and part._modules for module in part.modules()}
+
+
 def describe(model: nn.Module) -> dict[str, object]:
     """The content of fxfit.json."""
-    modules = []
+    modules, untraced = [], untraced_modules(model)
     for name, module in model.named_modules(remove_duplicate=False):
-        entry: dict[str, object] = {"name": name, "classes": class_names(module)}
+        classes = [*class_names(module), *(["Untraced"] if module in untraced else [])]
+        entry: dict[str, object] = {"name": name, "classes": classes}
         if window := attention_window(module):
             entry["attention_window"] = window
         modules.append(entry)

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <array>
+
 #include "fxfit/core/error.h"
 #include "read/onnx/entry_points.h"
 
@@ -9,9 +11,16 @@ namespace fxfit {
 namespace {
 
 // An installed program finds it on its search path. One that is not installed knows where it was built.
+constexpr std::array kPlaces = {
+    "libfxfit_onnx.so",
+#ifdef FXFIT_BUILT_ONNX_MODULE
+    FXFIT_BUILT_ONNX_MODULE,
+#endif
+};
+
 const OnnxEntryPoints* load_reader() {
   std::string causes;
-  for (const char* path : {"libfxfit_onnx.so", FXFIT_BUILT_ONNX_MODULE}) {
+  for (const char* path : kPlaces) {
     void* library = dlopen(path, RTLD_NOW);
     void* symbol = library == nullptr ? nullptr : dlsym(library, "fxfit_onnx_entry_points");
     if (symbol != nullptr) return static_cast<const OnnxEntryPoints*>(symbol);

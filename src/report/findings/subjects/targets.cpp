@@ -24,11 +24,12 @@ Statement state(const UnmatchedTarget& found) {
 }
 
 Statement state(const UncalledTarget& found) {
-  return say(kWarning, "--targets '{}' matches only modules that {}", excerpt(found.pattern),
-             found.is_nested
-                 ? "are called only inside a nested graph, which cannot be cut; if that is a no_grad block, export "
-                   "under torch.no_grad()"
-                 : "are never called in this graph, such as containers, the root, or those inside an opaque module");
+  return say(
+      kWarning, "--targets '{}' matches only modules that {}", excerpt(found.pattern),
+      found.is_nested
+          ? "are called only inside a nested graph, or an encoder or tower under calibration, which cannot be cut; if "
+            "that is a no_grad block, export under torch.no_grad()"
+          : "are never called in this graph, such as containers, the root, or those inside an opaque module");
 }
 
 Statement state(const NoTargetIsCalled& found) {
