@@ -13,12 +13,12 @@
 namespace fxfit {
 namespace {
 
-using enum KernelFault::Cause;
+using FaultCause = KernelFault::Cause;
 
 int64_t combine(TermOp op, std::span<const int64_t> operands) {
   if (op == TermOp::kAdd) return std::accumulate(operands.begin(), operands.end(), int64_t{0}, checked_add);
   if (op == TermOp::kMul) return std::accumulate(operands.begin(), operands.end(), int64_t{1}, checked_mul);
-  if (operands[1] == 0) throw KernelFault{kZeroDivisor};
+  if (operands[1] == 0) throw KernelFault{FaultCause::kZeroDivisor};
   return floor_div(operands[0], operands[1]);
 }
 
@@ -39,8 +39,10 @@ class ArgumentLayout {
       }
     }
     for (int64_t dim = 0; dim < std::ssize(sizes()); ++dim) {
-      if (sizes()[dim] < 0) throw KernelFault{.cause = kNegativeSize, .value = sizes()[dim], .position = dim};
-      if (strides()[dim] < 0) throw KernelFault{.cause = kNegativeStride, .value = strides()[dim], .position = dim};
+      if (sizes()[dim] < 0)
+        throw KernelFault{.cause = FaultCause::kNegativeSize, .value = sizes()[dim], .position = dim};
+      if (strides()[dim] < 0)
+        throw KernelFault{.cause = FaultCause::kNegativeStride, .value = strides()[dim], .position = dim};
     }
   }
 
@@ -125,7 +127,8 @@ Footprint benchmark_footprint(const GroupPlan& plan, GroupRounding rounding) {
 
   const size_t terms = plan.terms.size() + plan.arguments.size();
   if (terms * groups.count() > limits::kTermsPerKernel) {
-    throw KernelFault{.cause = kTooManyTerms, .value = static_cast<int64_t>(terms), .position = groups.count()};
+    throw KernelFault{
+        .cause = FaultCause::kTooManyTerms, .value = static_cast<int64_t>(terms), .position = groups.count()};
   }
   FootprintSum sum(plan, groups.count());
   for (int64_t position = 0; position < groups.count(); ++position) sum.add(groups.at(position));

@@ -9,7 +9,7 @@
 namespace fxfit {
 namespace {
 
-using enum KernelFault::Cause;
+using FaultCause = KernelFault::Cause;
 
 // (lower, upper], or open above.
 struct SizeRange {
@@ -37,30 +37,30 @@ void require_distinct_axes(const GroupPlan& plan) {
   IdVector<AxisId, bool> seen(plan.axes.size());
   for (const GroupFeature& feature : plan.features) {
     for (AxisId axis : feature.axes) {
-      if (seen[axis]) throw KernelFault{.cause = kAxisTwice, .name = plan.axes[axis].name};
+      if (seen[axis]) throw KernelFault{.cause = FaultCause::kAxisTwice, .name = plan.axes[axis].name};
       seen[axis] = true;
     }
   }
 }
 
 void require_supported(const GroupPlan& plan, const GroupFeature& feature) {
-  if (feature.buckets.empty()) throw KernelFault{kNoBuckets, feature.name};
+  if (feature.buckets.empty()) throw KernelFault{FaultCause::kNoBuckets, feature.name};
   if (feature.axes.empty()) return;
   if (is_single_axis(feature)) {
     if (feature.axes.size() == 1) return;
-    throw KernelFault{kSeveralAxes, feature.name, feature.source, {}, std::ssize(feature.axes)};
+    throw KernelFault{FaultCause::kSeveralAxes, feature.name, feature.source, {}, std::ssize(feature.axes)};
   }
-  if (!is_product(feature)) throw KernelFault{kUnknownSource, feature.name, feature.source};
+  if (!is_product(feature)) throw KernelFault{FaultCause::kUnknownSource, feature.name, feature.source};
 
   const KernelAxis* dynamic = nullptr;
   for (AxisId id : feature.axes) {
     const KernelAxis& axis = plan.axes[id];
     if (axis.static_size) {
       if (*axis.static_size >= 1) continue;
-      throw KernelFault{kStaticSize, feature.name, axis.name, {}, *axis.static_size};
+      throw KernelFault{FaultCause::kStaticSize, feature.name, axis.name, {}, *axis.static_size};
     }
     if (dynamic != nullptr) {
-      throw KernelFault{kTwoDynamicAxes, feature.name, dynamic->name, axis.name};
+      throw KernelFault{FaultCause::kTwoDynamicAxes, feature.name, dynamic->name, axis.name};
     }
     dynamic = &axis;
   }
@@ -72,7 +72,7 @@ void require_few_groups(const GroupPlan& plan) {
   for (const GroupFeature& feature : plan.features) {
     groups *= feature.buckets.size() + 1;
     if (groups > limits::kGroupsPerKernel) {
-      throw KernelFault{kTooManyGroups};
+      throw KernelFault{FaultCause::kTooManyGroups};
     }
   }
 }
@@ -97,7 +97,7 @@ KernelGroups::KernelGroups(const GroupPlan& plan, GroupRounding rounding) {
   for (const GroupFeature& feature : plan.features) {
     features_.push_back(reachable_ranges(plan, feature, rounding));
     count_ *= static_cast<int64_t>(features_.back().ranges.size());
-    if (count_ == 0) throw KernelFault{kUnreachable, feature.name};
+    if (count_ == 0) throw KernelFault{FaultCause::kUnreachable, feature.name};
   }
   for (const KernelAxis& axis : plan.axes) current_.sizes.add(axis.static_size.value_or(1));
 }
