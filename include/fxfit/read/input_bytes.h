@@ -14,6 +14,9 @@ class InputBytes {
   explicit InputBytes(const std::string& path);
   // For bytes that are in memory already, and outlive it.
   InputBytes(PaddedText bytes) : size_(bytes.view().size()), held_(bytes.view()) {}
+  InputBytes(const InputBytes&) = delete;
+  InputBytes& operator=(const InputBytes&) = delete;
+  ~InputBytes();
 
   [[nodiscard]] size_t size() const { return size_; }
 
@@ -22,10 +25,8 @@ class InputBytes {
   [[nodiscard]] PaddedText text() const { return part(0, size_); }
 
   // A file that shrinks takes mapped pages with it, and touching one raises SIGBUS. For the handler: the path of the
-  // file that this thread has mapped, or null.
-  static const char* mapped_path();
-  // Throws Error if the file has shrunk since it was opened. Its last page then ends in zeros, and raises nothing.
-  void check_not_shrunk() const;
+  // file that this thread has mapped at the address, or null.
+  static const char* path_mapped_at(const void* address);
 
  private:
   // Closes a file.

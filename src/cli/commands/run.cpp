@@ -10,6 +10,7 @@
 #include "cli/commands/commands.h"
 #include "cli/inputs/input_files.h"
 #include "cli/io/output.h"
+#include "cli/io/shrinking_input.h"
 #include "cli/options/command_line.h"
 #include "fxfit/report/text_report.h"
 
@@ -58,6 +59,7 @@ Outcome run_command(const Options& options) {
 int run(int argc, const char* const* argv) {
   std::signal(SIGPIPE, SIG_IGN);  // A closed pipe shows as an error from write() instead.
   std::signal(SIGXFSZ, SIG_IGN);  // So does a file past its limit of size.
+  exit_if_an_input_shrinks();
   keep_freed_memory();
   try {
     const std::variant<Options, std::string> request = parse_command_line(argc, argv);

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/limits.h"
@@ -19,7 +21,7 @@ namespace {
 
 constexpr size_t kChunk = size_t{1} << 20;
 
-thread_local const char* path_of_mapped_file = nullptr;
+thread_local std::vector<const InputBytes*> mapped_inputs;
 
 [[noreturn]] void fail_to(std::string_view action) {
   fail("cannot {} it: {}", action, std::generic_category().message(errno));
@@ -41,9 +43,7 @@ void InputBytes::Mapping::resize(size_t new_bytes, int protection) {
 }
 
 void InputBytes::Mapping::release() {
-  if (data == nullptr) return;
-  munmap(std::exchange(data, nullptr), std::exchange(bytes, 0));
-  path_of_mapped_file = nullptr;
+  if (data != nullptr) munmap(std::exchange(data, nullptr), std::exchange(bytes, 0));
 }
 
 InputBytes::InputBytes(const std::string& path) : path_(path) {
@@ -53,10 +53,13 @@ InputBytes::InputBytes(const std::string& path) : path_(path) {
   if (fstat(file_.number, &status) != 0) fail_to("read");
   if (S_ISREG(status.st_mode) && status.st_size > 0 && lseek(file_.number, 0, SEEK_CUR) == 0) {
     size_ = static_cast<size_t>(status.st_size);
+    mapped_inputs.push_back(this);
   } else {
     read_stream();
   }
 }
+
+InputBytes::~InputBytes() { std::erase(mapped_inputs, this); }
 
 PaddedText InputBytes::part(size_t offset, size_t count) const {
   offset = std::min(offset, size_);
@@ -80,16 +83,14 @@ void InputBytes::map_part(size_t offset, size_t count) const {
   }
   held_ = {mapping_.data, length};
   held_offset_ = start;
-  path_of_mapped_file = path_.c_str();
 }
 
-const char* InputBytes::mapped_path() { return path_of_mapped_file; }
-
-void InputBytes::check_not_shrunk() const {
-  struct stat status {};
-  if (fstat(file_.number, &status) == 0 && S_ISREG(status.st_mode) && std::cmp_less(status.st_size, size_)) {
-    fail("it shrank while it was read; check it again once it is written");
+const char* InputBytes::path_mapped_at(const void* address) {
+  for (const InputBytes* input : mapped_inputs) {
+    const uintptr_t offset = std::bit_cast<uintptr_t>(address) - std::bit_cast<uintptr_t>(input->mapping_.data);
+    if (offset < input->mapping_.bytes) return input->path_.c_str();
   }
+  return nullptr;
 }
 
 void InputBytes::read_stream() {
