@@ -38,6 +38,11 @@ TEST(OnnxDimParam, OtherTextIsOneNameOrUnknown) {
   EXPECT_THAT(error_from([] { with_output_size(std::string(1000, '(')); }), HasSubstr("nested more than"));
 }
 
+TEST(OnnxDimParam, AHyphenJoinsANameUnlessBothSidesAreSizes) {
+  EXPECT_EQ(type_of(with_output_size("batch-size"), "y", {{"batch-size", 9}}), "float32[9]");
+  EXPECT_EQ(type_of(with_output_size("s-b"), "y", {{"b", 3}, {"s", 7}}), "float32[4]");
+}
+
 TEST(OnnxDimParam, EveryInputSizeCanBeBound) {
   const Graph graph = inferred("g (float[?,unk__1] x) => (float y) { y = Relu(x) }");
   EXPECT_EQ(type_of(graph, "y", {{"x_dim_0", 2}, {"unk__1", 3}}), "float32[2,3]");
@@ -89,7 +94,7 @@ TEST(OnnxInference, NeverGuesses) {
 TEST(OnnxInference, SaysHowToAddShapesAboveTheLibrarysOpset) {
   const Graph graph = inferred("g (float[4] x) => (float y) { y = Relu(x) }", 99);
   EXPECT_EQ(type_of(graph, "y"), "unknown");
-  EXPECT_THAT(graph.missing_sizes_advice, HasSubstr("infer_shapes_path"));
+  EXPECT_THAT(graph.missing_sizes_advice, HasSubstr("onnx-shape-inference MODEL.onnx"));
 }
 
 TEST(OnnxInference, BranchesMustAgreeOnASize) {

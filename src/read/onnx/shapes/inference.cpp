@@ -69,16 +69,10 @@ void infer_contents(const NodeView& node, Facts& output) {
   });
 }
 
-std::string advice_for(const NodeView& node, const Facts& output, int64_t newest_opset) {
-  if (newest_opset > 0 && node.opset > newest_opset && output.element_type == onnx::TensorProto::UNDEFINED) {
-    return fmt::format(
-        "this file is of opset {0} and fxfit infers shapes up to opset {1}: add them with "
-        "onnx.shape_inference.infer_shapes_path(path, data_prop=True), or export with opset_version={1}",
-        node.opset, newest_opset);
-  }
+std::string advice_for(const NodeView& node) {
   return fmt::format(
-      "the shape of '{}', from {}, is not in the file and cannot be inferred: if it is a tensor, add it to the graph's "
-      "value_info, with a dim_param for each size that depends on data",
+      "the shape of '{}', from {}, is not in the file and cannot be inferred here: add shapes with `pip install "
+      "onnx-shape-inference && onnx-shape-inference MODEL.onnx -o shaped.onnx`, or by hand in the graph's value_info",
       excerpt(node.proto.output(0)), excerpt(node.proto.op_type()));
 }
 
@@ -115,7 +109,7 @@ void Inference::infer(const NodeView& node, std::span<Facts> outputs) {
     if (!is_sized()) infer_types(node, outputs);
     if (is_standard && outputs.size() == 1) infer_contents(node, outputs[0]);
   }
-  if (advice_.empty() && !is_sized()) advice_ = advice_for(node, outputs[0], newest);
+  if (advice_.empty() && !is_sized()) advice_ = advice_for(node);
 }
 
 }  // namespace fxfit::onnx_reader
