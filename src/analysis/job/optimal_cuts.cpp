@@ -1,7 +1,11 @@
 #include "analysis/job/optimal_cuts.h"
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/hash/hash.h>
+
 #include <algorithm>
 
+#include "analysis/calibration/pipeline/model_session.h"
 #include "analysis/job/monotone_search.h"
 #include "fxfit/core/limits.h"
 
@@ -28,6 +32,7 @@ class CutSearch {
       if (call.position > 0) boundaries_.push_back(call.position);
     }
     boundaries_.push_back(job.order().all().end);
+    if (job.settings().calibrates()) hash_pieces();
   }
 
   // The positions of each subgraph; none if no cuts fit.
@@ -42,7 +47,7 @@ class CutSearch {
       reach = farthest(from, reach);
       for (size_t to = from + 1; to <= reach; ++to) {
         const Way way{ways[from].subgraphs + 1, ways[from].crossing + job_.crossing()[boundaries_[to]], from};
-        if (way.beats(ways[to]) && (!job_.settings().host_memory_bytes || job_.passes(run(from, to)))) ways[to] = way;
+        if (way.beats(ways[to]) && fits_host(from, to, reach)) ways[to] = way;
       }
     }
     std::vector<Range> subgraphs;
@@ -53,19 +58,67 @@ class CutSearch {
   }
 
  private:
+  static constexpr uint64_t kOddFactor = 0x9E3779B97F4A7C15;
+  struct Needs {
+    bool fits_device = false;
+    HostNeed host;
+    Bytes offloaded;
+  };
+
   [[nodiscard]] Range between(size_t from, size_t to) const { return {boundaries_[from], boundaries_[to]}; }
 
-  // What comes before a subgraph leaves its outputs on the device, so one target of that is run too.
-  [[nodiscard]] RunResult run(size_t from, size_t to) const {
-    std::vector<Range> subgraphs{between(from, to)};
-    if (from > 0 && job_.settings().calibrates()) subgraphs.insert(subgraphs.begin(), between(from - 1, from));
-    return job_.run_in_subgraphs(subgraphs, RunDetail::kVerdict).run;
+  // A calibration takes long to start, so stretches of equal pieces share one run. These sums tell them in one step.
+  void hash_pieces() {
+    std::vector<Range> pieces;
+    for (size_t from = 0; from + 1 < boundaries_.size(); ++from) pieces.push_back(between(from, from + 1));
+    sums_ = powers_ = {1};
+    for (const Stage& stage : list_stages(job_.sized(), {job_.order(), job_.crossing(), pieces})) {
+      const size_t piece = absl::HashOf(kind_of(job_.sized(), stage), job_.crossing()[stage.positions.begin].at_least(),
+                                        job_.crossing()[stage.positions.end].at_least());
+      sums_.push_back(sums_.back() * kOddFactor + piece);
+      powers_.push_back(powers_.back() * kOddFactor);
+    }
+  }
+
+  // Of the subgraph from `from` to `to`, after the piece at `before` if that is earlier.
+  Needs needs(size_t before, size_t from, size_t to) {
+    const auto run = [&] {
+      std::vector<Range> subgraphs{between(from, to)};
+      if (before < from) subgraphs.insert(subgraphs.begin(), between(before, from));
+      const RunOutcome outcome = job_.run_in_subgraphs(subgraphs, RunDetail::kVerdict);
+      return Needs{outcome.run.device.fits == true, outcome.run.host, outcome.subgraphs.back().offloaded};
+    };
+    if (sums_.empty()) return run();
+    const auto [entry, is_new] = known_.try_emplace({sums_[to] - sums_[before] * powers_[to - before], to - from});
+    if (is_new) entry->second = run();
+    return entry->second;
+  }
+
+  // Mostly the cache decides, so that no run is needed. `reach` is an end that is at least as far.
+  bool fits_host(size_t from, size_t to, size_t reach) {
+    const Settings& settings = job_.settings();
+    if (!settings.host_memory_bytes) return true;
+    const auto fits = [&](Bytes bytes) { return bytes.fits(*settings.host_memory_bytes) == true; };
+    if (!sums_.empty()) {
+      const int64_t batches = batches_per_rank(job_.model().graph(), job_.sizes(), settings).value_or(1);
+      const auto crossing = [&](size_t at) { return job_.crossing()[boundaries_[at]] * settings.ranks; };
+      const auto cache = [&](size_t end) { return larger(crossing(from), crossing(end)) * batches; };
+      const Needs longest = needs(from, from, reach);
+      HostNeed host = longest.host;
+      host.growth = cache(to);
+      if (!fits(host.total())) return false;
+      host.growth += crossing(to) + longest.offloaded * settings.ranks + excess(longest.host.growth, cache(reach));
+      if (fits(host.total())) return true;
+    }
+    return fits(needs(from, from, to).host.total());
   }
 
   // The device's need only grows as a subgraph's end moves on, and the last start's reach is a close guess.
-  [[nodiscard]] size_t farthest(size_t from, size_t guess) const {
+  // Under calibration, the subgraph before leaves its outputs on the device.
+  size_t farthest(size_t from, size_t guess) {
+    const size_t before = from > 0 && job_.settings().calibrates() ? from - 1 : from;
     const auto fits = [&](int64_t to) {
-      return !job_.settings().device || run(from, static_cast<size_t>(to)).device.fits == true;
+      return !job_.settings().device || needs(before, from, static_cast<size_t>(to)).fits_device;
     };
     return static_cast<size_t>(
         last_passing(static_cast<int64_t>(from), std::ssize(boundaries_) - 1, static_cast<int64_t>(guess), fits));
@@ -73,6 +126,9 @@ class CutSearch {
 
   const Job& job_;
   std::vector<uint32_t> boundaries_;
+  std::vector<uint64_t> sums_;
+  std::vector<uint64_t> powers_;
+  absl::flat_hash_map<std::pair<uint64_t, size_t>, Needs> known_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "analysis/run/model.h"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -19,6 +21,7 @@ Model::Model(Graph graph, bool is_calibrated) : graph_(std::move(graph)), calls_
     tree_.emplace(graph_);
     linears_ = find_linears(graph_);
     unsplit_experts_ = find_unsplit_experts(graph_, linears_);
+    matches_of_.resize(graph_.modules.size());
     first_calls_.resize(graph_.modules.size());
     for (CallId call : graph_.calls.ids()) {
       CallId& first = first_calls_[graph_.calls[call].module];
@@ -36,11 +39,12 @@ std::span<const ModuleId> Model::match(std::string_view pattern) const {
   if (pattern == "Linear") {
     std::ranges::copy_if(tree_->in_order(), std::back_inserter(modules),
                          [&](ModuleId module) -> bool { return linears_[module]; });
-    return modules;
+  } else {
+    if (!finder_) finder_.emplace(graph_);
+    modules = finder_->find(pattern);
+    std::ranges::sort(modules, {}, [&](ModuleId module) { return tree_->subtree(module).begin; });
   }
-  if (!finder_) finder_.emplace(graph_);
-  modules = finder_->find(pattern);
-  std::ranges::sort(modules, {}, [&](ModuleId module) { return tree_->subtree(module).begin; });
+  for (ModuleId module : modules) matches_of_[module] = absl::HashOf(matches_of_[module], matches_.size());
   return modules;
 }
 

@@ -39,6 +39,8 @@ class Model {
   [[nodiscard]] CallId first_call(ModuleId module) const { return first_calls_[module]; }
   // In the order of the tree. Each pattern is matched once.
   std::span<const ModuleId> match(std::string_view pattern) const;
+  // Equal for modules that the same of those patterns matched.
+  [[nodiscard]] size_t matches_of(ModuleId module) const { return matches_of_[module]; }
 
  private:
   Graph graph_;
@@ -50,6 +52,7 @@ class Model {
   IdVector<ModuleId, CallId> first_calls_;
   mutable std::optional<ModuleFinder> finder_;
   mutable absl::node_hash_map<std::string, std::vector<ModuleId>> matches_;
+  mutable IdVector<ModuleId, size_t> matches_of_;
 };
 
 }  // namespace fxfit

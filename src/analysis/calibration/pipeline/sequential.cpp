@@ -53,9 +53,9 @@ std::vector<size_t> SequentialPass::kinds_of_stages() const {
   std::vector<size_t> kinds;
   size_t before = 0;
   for (const Stage& stage : stages_) {
-    size_t own = stage.shape;
+    size_t own = kind_of(sized_, stage);
     for (ModuleId module : stage.modules) {
-      own = absl::HashOf(own, session_.matches_of(module), session_.loader().bytes_of(module).at_least());
+      own = absl::HashOf(own, session_.loader().bytes_of(module).at_least());
       for (const Modifier* modifier : all_hooks_) own = absl::HashOf(own, modifier->hooks(module));
     }
     kinds.push_back(absl::HashOf(std::exchange(before, own), own, route_.crossing[stage.positions.end].at_least()));
@@ -135,7 +135,7 @@ void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> 
     const Frame earlier = done > 1 ? std::move(inputs_) : Frame();
     inputs_ = frame;
     // As measured, the first batch's inputs to the last subgraph are never freed.
-    if (done == 1 && &stage == &stages_.back() && leaked_.empty()) leaked_ = frame;
+    if (done == 1 && stage.positions.end == route_.order.nodes.size() && leaked_.empty()) leaked_ = frame;
     run.play(session_, player, frame, phase, count);
 
     std::vector<Buffer> returned;

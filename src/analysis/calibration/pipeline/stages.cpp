@@ -57,6 +57,12 @@ size_t shape_of(const SizedModel& sized, const Stage& stage) {
 
 }  // namespace
 
+size_t kind_of(const SizedModel& sized, const Stage& stage) {
+  size_t hash = stage.shape;
+  for (ModuleId module : stage.modules) hash = absl::HashOf(hash, sized.model.matches_of(module));
+  return hash;
+}
+
 std::vector<Stage> list_stages(SizedModel& sized, const Route& route) {
   std::vector<Stage> stages;
   stages.reserve(route.subgraphs.size());

@@ -23,6 +23,9 @@ struct Stage {
   size_t shape = 0;               // Equal for stages whose nodes allocate alike.
 };
 
+// Its shape, with how the patterns that were matched so far tell its modules apart.
+size_t kind_of(const SizedModel& sized, const Stage& stage);
+
 std::vector<Stage> list_stages(SizedModel& sized, const Route& route);
 
 // `find_modules_outside_subgraphs`: those that the tracer looks into, and those that are never called.
