@@ -6,6 +6,7 @@
 
 #include "analysis/calibration/methods/methods.h"
 #include "analysis/job/monotone_search.h"
+#include "analysis/modules/experts.h"
 #include "analysis/plan/maximize.h"
 #include "analysis/plan/target_choices.h"
 
@@ -177,6 +178,8 @@ class Planner {
     if (!settings_.targets.empty()) findings.emplace_back(KeptChoice{kTargets});
     if (keeps_.targets_per_subgraph) findings.emplace_back(KeptChoice{kTargetsPerSubgraph});
     if (keeps_.offloading) findings.emplace_back(KeptChoice{kOffloading});
+    if (std::ranges::count(result.plan.settings.targets, kExpertClass) > 0)
+      findings.emplace_back(ExpertsAreAddedLate());
 
     const int64_t host = result.plan.host_bytes.at_least();
     if (!result.fits || settings_.host_memory_bytes || host <= kLargeHostBytes) return result;

@@ -38,6 +38,10 @@ struct LargeHostNeed {
   int64_t bytes = 0;
 };
 
-using SearchFinding = std::variant<TooManyTargetsToCut, FixedQuantity, UnlimitedQuantity, KeptChoice, LargeHostNeed>;
+// Cut between experts, llm-compressor adds their outputs only after the layer has read their sum.
+struct ExpertsAreAddedLate {};
+
+using SearchFinding =
+    std::variant<TooManyTargetsToCut, FixedQuantity, UnlimitedQuantity, KeptChoice, LargeHostNeed, ExpertsAreAddedLate>;
 
 }  // namespace fxfit

@@ -34,6 +34,12 @@ Statement state(const LargeHostNeed& found) {
              format_size(found.bytes));
 }
 
+Statement state(const ExpertsAreAddedLate&) {
+  return say(kWarning,
+             "with experts as targets, llm-compressor's trace adds their outputs after the layer has read the sum, so "
+             "later layers may be calibrated without them; check the result's accuracy");
+}
+
 }  // namespace
 
 Statement word_subject(const SearchFinding& finding) {
