@@ -11,16 +11,15 @@
 
 namespace fxfit {
 
+// The symbols' values, and what there is to say of them.
 struct SymbolBinding {
   SymbolValues symbols;
   Findings findings;
-  std::vector<std::string> notes;
-  std::vector<std::string> warnings;
 };
 
-// Gives each symbol its value: from --shape or --dim, else from the traced example, else its upper bound.
+// Gives each symbol its value: from the settings, else from the traced example, else its upper bound.
 // `input_names` are the signature's. A name that the graph lacks is passed over, since another graph may have it.
-// Throws Error for a binding that the graph cannot take.
+// Throws Refusal for a binding that the graph cannot take.
 SymbolBinding bind_symbols(const Graph& graph, std::span<const std::string> input_names, const Settings& settings);
 
 // The names by which sizes can be given.

@@ -5,9 +5,6 @@
 #include <algorithm>
 
 #include "analysis/sizes/signature.h"
-#include "fxfit/core/error.h"
-#include "fxfit/core/text.h"
-#include "fxfit/core/units.h"
 
 namespace fxfit {
 namespace {
@@ -19,9 +16,32 @@ constexpr size_t kDerivedSizesSolved = 64;
 struct Equation {
   ExprId size;
   int64_t value;
-  std::string place;
+  const ShapeBinding* shape = nullptr;  // That asks for it, with the dimension.
+  size_t dimension = 0;
 };
 
+using Cause = ShapeRefused::Cause;
+
+[[noreturn]] void refuse(const ShapeBinding& shape, Cause cause, size_t dimension = 0, int64_t actual = 0) {
+  throw Refusal(ShapeRefused{shape.input, shape.sizes, cause, dimension, actual});
+}
+
+std::vector<SymbolId> unseen_symbols_in(const Expressions& expressions, std::span<const ExprId> roots,
+                                        absl::flat_hash_set<ExprId>& seen) {
+  std::vector<SymbolId> symbols;
+  std::vector<ExprId> pending(roots.begin(), roots.end());
+  while (!pending.empty()) {
+    const ExprId id = pending.back();
+    pending.pop_back();
+    if (!seen.insert(id).second) continue;
+    if (expressions[id].op == ExprOp::kSymbol) symbols.push_back(expressions[id].symbol);
+    for (ExprId operand : expressions.operands_of(id)) pending.push_back(operand);
+  }
+  std::sort(symbols.begin(), symbols.end());
+  return symbols;
+}
+
+// Solves the given shapes for the symbols, and fills in the rest.
 class Binder {
  public:
   Binder(const Graph& graph, std::span<const std::string> input_names)
@@ -38,6 +58,7 @@ class Binder {
     std::vector<Equation> equations;
     for (const ShapeBinding& shape : settings.shapes) add_equations(shape, equations);
     solve(equations);
+    note_examples_kept(traced, /*has_shape=*/!equations.empty());
 
     bool changed = false;
     for (SymbolId id : expressions_.symbols.ids()) {
@@ -53,11 +74,7 @@ class Binder {
     }
     verify(equations);
     note_upper_bounds(settings, traced);
-    if (changed && graph_.has_unchecked_guards) {
-      binding_.warnings.emplace_back(
-          "the export has guards on its input sizes that were not checked; the figures hold "
-          "only if the sizes given pass them");
-    }
+    if (changed && graph_.has_unchecked_guards) binding_.findings.emplace_back(UncheckedGuards());
     return std::move(binding_);
   }
 
@@ -71,7 +88,7 @@ class Binder {
     for (ValueId input : graph_.user_inputs) {
       if (!input || !graph_.values[input].type) continue;
       for (ExprId size : graph_.sizes_of(graph_.values[input].type)) {
-        if (expressions_[size].hint) equations.push_back({size, *expressions_[size].hint, ""});
+        if (expressions_[size].hint) equations.push_back({size, *expressions_[size].hint});
       }
     }
     solve(equations);
@@ -94,17 +111,13 @@ class Binder {
   }
 
   void add_equations(const ShapeBinding& shape, std::vector<Equation>& equations) const {
-    const std::string option = fmt::format("--shape {}={}", excerpt(shape.input), format_shape(shape.sizes));
     const ValueId input = find_input(shape.input);
     if (!input) return;
     const TypeId type = graph_.values[input].type;
-    if (!type) fail("{}: the file gives that input no shape, so nothing depends on it", option);
+    if (!type) refuse(shape, Cause::kNoShape);
     const std::span<const ExprId> sizes = graph_.sizes_of(type);
-    if (sizes.size() != shape.sizes.size())
-      fail("{}: the input has {}", option, format_count(std::ssize(sizes), "dimension"));
-    for (size_t dim = 0; dim < sizes.size(); ++dim) {
-      equations.push_back({sizes[dim], shape.sizes[dim], fmt::format("{}: dimension {}", option, dim)});
-    }
+    if (sizes.size() != shape.sizes.size()) refuse(shape, Cause::kOtherRank, 0, std::ssize(sizes));
+    for (size_t dim = 0; dim < sizes.size(); ++dim) equations.push_back({sizes[dim], shape.sizes[dim], &shape, dim});
   }
 
   // Binds what it can and leaves contradictions to verify(). Export allows only linear sizes in inputs.
@@ -142,11 +155,9 @@ class Binder {
     for (const Equation& equation : equations) {
       const std::optional<int64_t> size = sizes[equation.size];
       if (size == equation.value) continue;
-      if (!size) fail("{} has no name in the file, so other sizes do not follow from it", equation.place);
-      if (expressions_[equation.size].op == ExprOp::kInteger) {
-        fail("{} is static, fixed at {}; export again with that dimension dynamic", equation.place, *size);
-      }
-      fail("{} cannot be {}: it follows other sizes, which make it {}", equation.place, equation.value, *size);
+      const bool is_static = expressions_[equation.size].op == ExprOp::kInteger;
+      const Cause cause = !size ? Cause::kUnnamed : is_static ? Cause::kStatic : Cause::kFollowsOthers;
+      refuse(*equation.shape, cause, equation.dimension, size.value_or(0));
     }
   }
 
@@ -154,26 +165,42 @@ class Binder {
     // Export records 2 as the least size, though the program takes 1 as well.
     const bool below = symbol.min && value < *symbol.min && value != 1;
     if (!below && !(symbol.max && value > *symbol.max)) return;
-    binding_.warnings.push_back(fmt::format(
-        "{} = {} is {} the export's range, which {} at {}; the figures assume that "
-        "the graph is the same there",
-        symbol.name, value, below ? "below" : "above", below ? "starts" : "ends", below ? *symbol.min : *symbol.max));
+    binding_.findings.emplace_back(OutsideExportedRange{{symbol.name, value}, below ? *symbol.min : *symbol.max});
+  }
+
+  // While only the given symbols have values. At most one finding for an input, and for a symbol.
+  void note_examples_kept(const IdVector<SymbolId, std::optional<int64_t>>& traced, bool has_shape) {
+    bool some_are_given = has_shape;
+    for (SymbolId id : expressions_.symbols.ids()) some_are_given = some_are_given || (values_[id] && traced[id]);
+    absl::flat_hash_set<ExprId> seen;
+    for (size_t index = 0; index < std::min(input_names_.size(), graph_.user_inputs.size()); ++index) {
+      const ValueId input = graph_.user_inputs[index];
+      if (!input || !graph_.values[input].type) continue;
+      std::optional<Finding> finding;
+      for (SymbolId id : unseen_symbols_in(expressions_, graph_.sizes_of(graph_.values[input].type), seen)) {
+        if (values_[id] || !traced[id]) continue;
+        const Symbol& symbol = expressions_.symbols[id];
+        if (some_are_given) {
+          finding = InputLeftUnbound{input_names_[index], {symbol.name, *traced[id]}};
+        } else if (symbol.max && *symbol.max > *traced[id]) {
+          finding = BelowDeclaredMaximum{input_names_[index], {symbol.name, *traced[id]}, *symbol.max};
+        }
+      }
+      if (finding) binding_.findings.push_back(std::move(*finding));
+    }
   }
 
   void note_upper_bounds(const Settings& settings, const IdVector<SymbolId, std::optional<int64_t>>& traced) {
-    std::vector<std::string> bounds;
+    AtUpperBounds bounds;
     for (SymbolId id : expressions_.symbols.ids()) {
       const Symbol& symbol = expressions_.symbols[id];
       const bool given = std::any_of(settings.dims.begin(), settings.dims.end(),
                                      [&](const DimBinding& dim) { return dim.symbol == symbol.name; });
       if (!traced[id] && !given && symbol.max && values_[id] == symbol.max) {
-        bounds.push_back(fmt::format("{}={}", symbol.name, *symbol.max));
+        bounds.symbols.push_back({symbol.name, *symbol.max});
       }
     }
-    if (bounds.empty()) return;
-    const std::vector<std::string_view> views(bounds.begin(), bounds.end());
-    binding_.notes.push_back(
-        fmt::format("data-dependent sizes are at their upper bounds ({}); --dim sets them", list_some(views)));
+    if (!bounds.symbols.empty()) binding_.findings.emplace_back(std::move(bounds));
   }
 
   const Graph& graph_;
@@ -202,18 +229,8 @@ BindableNames bindable_names(const Graph& graph) {
 }
 
 std::vector<SymbolId> symbols_in(const Expressions& expressions, std::span<const ExprId> roots) {
-  std::vector<SymbolId> symbols;
-  std::vector<ExprId> pending(roots.begin(), roots.end());
   absl::flat_hash_set<ExprId> seen;
-  while (!pending.empty()) {
-    const ExprId id = pending.back();
-    pending.pop_back();
-    if (!seen.insert(id).second) continue;
-    if (expressions[id].op == ExprOp::kSymbol) symbols.push_back(expressions[id].symbol);
-    for (ExprId operand : expressions.operands_of(id)) pending.push_back(operand);
-  }
-  std::sort(symbols.begin(), symbols.end());
-  return symbols;
+  return unseen_symbols_in(expressions, roots, seen);
 }
 
 }  // namespace fxfit

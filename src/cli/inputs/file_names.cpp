@@ -33,6 +33,7 @@ NamedAs named_as(std::string_view path) {
   if (lowered.starts_with("._") || lowered.starts_with(".#")) return NamedAs::kUnrelated;
   std::string_view stem = lowered;
   std::string_view suffix = take_suffix(stem);
+  const bool is_packed = is_among(suffix, {"zip", "tar", "7z"});
   if (is_among(suffix, {"gz", "zst", "xz", "bz2", "zip"})) suffix = take_suffix(stem);
 
   if (is_among(suffix, {"pt2", "onnx"})) return NamedAs::kModel;
@@ -41,6 +42,7 @@ NamedAs named_as(std::string_view path) {
     return mentions(stem, {"model", "graph", "program", "kernel", "fx"}) ? NamedAs::kOurJson : NamedAs::kJson;
   }
   if (mentions(stem, {"output_code"})) return NamedAs::kWrapper;
+  if (is_packed) return NamedAs::kPacked;
   if (is_among(suffix, {"yaml", "yml", "toml"})) return NamedAs::kSettings;
   if (is_among(suffix, {"xml", "md", "html"})) return NamedAs::kRendering;
   const bool is_unrelated =

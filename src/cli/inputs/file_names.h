@@ -11,6 +11,7 @@ enum class NamedAs : uint8_t {
   kOurJson,    // kernels.json, llama.fx.json
   kWrapper,    // output_code.py
   kJson,       // Any other.
+  kPacked,     // An archive of files.
   kSettings,   // A recipe or a config file.
   kRendering,  // What --junit, --markdown and --html write.
   kUnrelated,  // Weights, data and pictures.

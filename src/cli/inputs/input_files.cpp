@@ -67,6 +67,7 @@ std::optional<Skipped> skip(const std::string& path, const ForeignInput& foreign
     case NamedAs::kWrapper:
       return is_concealed || form == Form::kEmpty ? std::nullopt : std::optional(Skipped{foreign.what()});
     case NamedAs::kJson: return Skipped{foreign.what(), is_no_json};
+    case NamedAs::kPacked: return Skipped{foreign.what(), true};
     case NamedAs::kAnything: return Skipped{foreign.what(), is_concealed};
     default: return Skipped{foreign.what()};
   }

@@ -123,7 +123,7 @@ def test_a_baseline_gives_the_same_changes_in_every_rendering(fxfit, saved, tmp_
         (lambda text: '{"fx_graph_version": 1}', "no 'report_version'"),
         (lambda text: '{"report_version": 1, "devices": []}', "not the report of a check"),
         (lambda text: '{"graphs": 7, "report_version": 2}', "report_version is 2"),
-        (lambda text: text.replace('"host_bytes"', '"renamed"'), "a subgraph has no 'host_bytes'"),
+        (lambda text: text.replace('"host_cache_bytes"', '"renamed"'), "a subgraph has no 'host_cache_bytes'"),
         (lambda text: text.replace('"device_bytes": ', '"device_bytes": -'), "expected a count of 0 or more"),
         (lambda text: text.replace('"flash"', "[" * 500 + "]" * 500), "nested more than"),
     ],

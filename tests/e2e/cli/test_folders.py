@@ -50,7 +50,9 @@ def test_a_broken_input_is_an_error_whatever_its_name(fxfit, folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [("train.log.gz", gzip.compress(b"x")), ("llama.json", b"")], ids=["gzip", "empty"]
+    ("name", "content"),
+    [("train.log.gz", gzip.compress(b"x")), ("llama.json", b""), ("models.tar", bytes(1024))],
+    ids=["gzip", "empty", "tar"],
 )
 def test_a_file_that_may_hide_an_input_qualifies_the_pass(fxfit, folder, name, content):
     (folder / name).write_bytes(content)
@@ -99,7 +101,7 @@ def conceal(content, rng):
         ("tests/fixtures/dynamo.onnx", "model.onnx", [cut, prefix, conceal]),
         ("data/examples/plain-fx.json", "model.json", [cut, prefix, conceal]),
         (KERNELS, "kernels.json", [cut, prefix, conceal]),
-        ("tests/fixtures/inductor/torch_logs.txt", "train.log", [prefix]),
+        (KERNELS, "train.log", [prefix]),
     ],
 )
 def test_no_damage_turns_a_failure_into_a_silent_pass(fxfit, root, tmp_path, source, name, damages):
@@ -107,6 +109,8 @@ def test_no_damage_turns_a_failure_into_a_silent_pass(fxfit, root, tmp_path, sou
     check = ["check", tmp_path, "--device-memory", "64", "--fail-on-fallback", "--quiet"]
     fxfit(*check, "--strict")
     whole = (root / source).read_bytes()
+    if name.endswith(".log"):
+        whole = f"inductor_meta={json.loads(whole)[0]!r},\n".encode()
     for renamed in (name, name.upper(), "unnamed", "a.txt", "a.bin", "a.json"):
         (tmp_path / renamed).write_bytes(whole)
         fxfit(*check, code=1)
