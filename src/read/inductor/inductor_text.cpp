@@ -160,7 +160,7 @@ class KernelScanner {
     if (!value.starts_with(':') || (!value.ends_with("true") && !value.ends_with("false"))) return;
     try {
       const size_t start = line.code.find("{\"");
-      if (start == kNowhere) fail("it does not start on this line");
+      if (start == kNowhere) fail("it does not start on this line; JSON that spans lines must be alone in its file");
       std::string record(line.code.substr(start));
       for (KernelMeta& kernel : read_kernel_json(PaddedText::of(record))) {
         leave();
