@@ -20,8 +20,7 @@ bool computes_nothing(const Graph& graph) {
 SymbolValues bind_sizes(const Graph& graph, const Settings& settings, GraphResult& result) {
   result.signature = name_signature(graph);
   SymbolBinding binding = bind_symbols(graph, result.signature.inputs, settings);
-  result.notes = std::move(binding.notes);
-  result.warnings = std::move(binding.warnings);
+  result.findings = std::move(binding.findings);
   return std::move(binding.symbols);
 }
 

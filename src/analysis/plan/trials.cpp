@@ -68,9 +68,7 @@ PlanResult Trials::conclude(const Job& job, KeptChoices keeps) const {
   PlanResult result;
   GraphResult& checked = result.checked;
   checked.signature = signature_;
-  SymbolBinding binding = bind_symbols(model_.graph(), signature_.inputs, settings);
-  checked.notes = std::move(binding.notes);
-  checked.warnings = std::move(binding.warnings);
+  checked.findings = bind_symbols(model_.graph(), signature_.inputs, settings).findings;
   describe_job(job, checked);
   measure_job(job, checked);
   checked.strings = model_.graph().strings;
