@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 
@@ -42,8 +41,7 @@ class Exporter:
 @pytest.fixture
 def exporter(root, tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("exporter")
-    monkeypatch.delenv("FXFIT_EXPORT", raising=False)
-    monkeypatch.setenv("PATH", str(folder))
+    monkeypatch.setenv("FXFIT_EXPORT", str(folder / "fxfit-export"))
     monkeypatch.setenv("FXFIT_CACHE", str(folder / "cache"))
     return Exporter(root, folder)
 
@@ -128,18 +126,30 @@ def test_a_failed_export_gives_its_cause_and_is_not_cached(fxfit, exporter, fail
     assert len(exporter.calls) == 2
 
 
+def test_the_exporter_is_sought_beside_fxfit_and_then_on_the_path(fxfit, root, exporter, config, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bin")
+    alone = type(fxfit)(shutil.copy(fxfit.binary, folder))
+    unnamed = {"FXFIT_EXPORT": "", "PATH": str(exporter.path.parent)}
+    assert "pip install" in alone.error("check", config, env=unnamed | {"PATH": ""})
+    alone("check", config, env=unnamed)
+    beside = Exporter(root, folder)
+    alone("check", config, env=unnamed)
+    assert (len(exporter.calls), len(beside.calls)) == (1, 1)
+
+
 def test_a_missing_exporter_or_cache_says_what_to_do(fxfit, exporter, config):
     assert "set FXFIT_CACHE" in fxfit.error("check", config, env={"FXFIT_CACHE": str(config / "cache")})
     exporter.path.unlink()
-    assert "pip install" in fxfit.error("check", config)
+    assert "FXFIT_EXPORT names" in fxfit.error("check", config)
 
 
-def test_the_exporter_ends_with_fxfit(fxfit, exporter, tmp_path):
-    os.mkfifo(tmp_path / "alive")
-    waiting = f"held = open({str(tmp_path / 'alive')!r}, 'w'); time.sleep(60); held.write('outlived'); held.flush()"
-    with (
-        subprocess.Popen([fxfit.binary, "check", "hf:a/b"], env=os.environ | {"BEFORE_EXPORT": waiting}) as run,
-        (tmp_path / "alive").open() as alive,
-    ):
-        run.send_signal(signal.SIGTERM)
-        assert alive.read() == ""
+def test_the_exporter_ends_with_fxfit(fxfit, exporter):
+    reader, writer = os.pipe()
+    waiting = f"os.write({writer}, b'!'); time.sleep(60); os.write({writer}, b'outlived')"
+    environment = os.environ | {"BEFORE_EXPORT": waiting}
+    with subprocess.Popen([fxfit.binary, "check", "hf:a/b"], env=environment, pass_fds=[writer]) as run:
+        os.close(writer)
+        assert os.read(reader, 1) == b"!"
+        run.terminate()
+    assert os.read(reader, 8) == b""
+    os.close(reader)
