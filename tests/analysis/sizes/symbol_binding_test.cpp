@@ -13,6 +13,7 @@ namespace fxfit::test {
 namespace {
 
 using testing::ElementsAre;
+using testing::FieldsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
@@ -33,8 +34,16 @@ std::vector<std::optional<int64_t>> values_of(const SymbolBinding& binding) {
   return {binding.symbols.values.begin(), binding.symbols.values.end()};
 }
 
-std::string refusal(const Settings& settings) {
-  return error_from([&] { bind_inputs(two_inputs(), settings); });
+template <class Kind>
+std::vector<Kind> findings_of(const Graph& graph, const Settings& settings) {
+  return found<Kind>(bind_inputs(graph, settings).findings);
+}
+
+// The cause, the dimension and its actual size.
+auto refusal(const Settings& settings) {
+  const auto refused =
+      refusal_from<ShapeRefused>([&] { bind_inputs(two_inputs(), settings); }).value_or(ShapeRefused());
+  return std::tuple(refused.cause, refused.dimension, refused.actual);
 }
 
 TEST(SymbolBinding, TakesTheTracedSizesAndLeavesDataDependentOnesUnknown) {
@@ -52,15 +61,16 @@ TEST(SymbolBinding, ADataDependentSizeTakesItsUpperBound) {
   Graph graph = two_inputs();
   symbol_named(graph, "u").max = 9;
   EXPECT_THAT(values_of(bind_inputs(graph, {})), ElementsAre(2, 16, 9));
-  EXPECT_THAT(bind_inputs(graph, {}).notes, ElementsAre(HasSubstr("upper bounds (u=9)")));
-  EXPECT_THAT(bind_inputs(graph, {.dims = {{"u", 9}}}).notes, IsEmpty());
+  EXPECT_THAT(findings_of<AtUpperBounds>(graph, {}), ElementsAre(FieldsAre(ElementsAre(FieldsAre("u", 9)))));
+  EXPECT_THAT(bind_inputs(graph, {.dims = {{"u", 9}}}).findings, IsEmpty());
 }
 
 TEST(SymbolBinding, RefusesWhatTheGraphCannotTake) {
-  EXPECT_THAT(refusal({.shapes = {{"mask", {2, 8}}}}), HasSubstr("dimension 1 is static, fixed at 7"));
-  EXPECT_THAT(refusal({.shapes = {{"ids", {2}}}}), HasSubstr("the input has 2 dimensions"));
-  EXPECT_THAT(refusal({.shapes = {{"ids", {4, 8}}, {"mask", {3, 7}}}}), HasSubstr("dimension 0 cannot be 3"));
-  EXPECT_THAT(refusal({.shapes = {{"ids", {4, 8}}}, .dims = {{"s", 9}}}), HasSubstr("dimension 1 cannot be 8"));
+  using enum ShapeRefused::Cause;
+  EXPECT_THAT(refusal({.shapes = {{"mask", {2, 8}}}}), FieldsAre(kStatic, 1U, 7));
+  EXPECT_THAT(refusal({.shapes = {{"ids", {2}}}}), FieldsAre(kOtherRank, 0U, 2));
+  EXPECT_THAT(refusal({.shapes = {{"ids", {4, 8}}, {"mask", {3, 7}}}}), FieldsAre(kFollowsOthers, 0U, 4));
+  EXPECT_THAT(refusal({.shapes = {{"ids", {4, 8}}}, .dims = {{"s", 9}}}), FieldsAre(kFollowsOthers, 1U, 9));
 }
 
 TEST(SymbolBinding, PassesOverTheNamesOfOtherGraphs) {
@@ -72,15 +82,37 @@ TEST(SymbolBinding, WarnsOutsideTheRangeButAllowsOne) {
   Graph graph = two_inputs();
   symbol_named(graph, "b").min = 2;
   symbol_named(graph, "s").max = 64;
-  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {1, 64}}}}).warnings, IsEmpty());
-  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {1, 65}}}}).warnings, ElementsAre(HasSubstr("s = 65 is above")));
+  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {1, 64}}}}).findings, IsEmpty());
+  EXPECT_THAT(findings_of<OutsideExportedRange>(graph, {.shapes = {{"ids", {1, 65}}}}),
+              ElementsAre(FieldsAre(FieldsAre("s", 65), 64)));
 }
 
 TEST(SymbolBinding, WarnsOfUncheckedGuardsOnlyAtOtherSizes) {
   Graph graph = two_inputs();
   graph.has_unchecked_guards = true;
-  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {2, 16}}}}).warnings, IsEmpty());
-  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {2, 17}}}}).warnings, ElementsAre(HasSubstr("guards")));
+  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {2, 16}}}}).findings, IsEmpty());
+  EXPECT_EQ(findings_of<UncheckedGuards>(graph, {.shapes = {{"ids", {2, 17}}}}).size(), 1U);
+}
+
+TEST(SymbolBinding, FindsAnExampleBelowTheDeclaredMaximum) {
+  Graph graph = two_inputs();
+  symbol_named(graph, "b").max = 2;
+  EXPECT_THAT(bind_inputs(graph, {}).findings, IsEmpty());
+  symbol_named(graph, "s").max = 64;
+  EXPECT_THAT(findings_of<BelowDeclaredMaximum>(graph, {}),
+              ElementsAre(FieldsAre("input_ids", FieldsAre("s", 16), 64)));
+  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {2, 16}}}}).findings, IsEmpty());
+}
+
+TEST(SymbolBinding, FindsAnInputThatDoesNotFollowTheOneGiven) {
+  const Graph graph =
+      traced_at(traced_at(graph_from_text("ids: i64[s]; mask: bool[t]; return mask"), "s", 16), "t", 16);
+  for (const Settings& settings : {Settings{.shapes = {{"ids", {64}}}}, Settings{.dims = {{"s", 64}}}}) {
+    EXPECT_THAT(findings_of<InputLeftUnbound>(graph, settings),
+                ElementsAre(FieldsAre("attention_mask", FieldsAre("t", 16))));
+  }
+  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"ids", {64}}, {"mask", {64}}}}).findings, IsEmpty());
+  EXPECT_THAT(bind_inputs(graph, {.shapes = {{"of another graph", {64}}}}).findings, IsEmpty());
 }
 
 class Expression : public testing::Test {
@@ -107,7 +139,7 @@ TEST_F(Expression, ADerivedInputSizeIsSolvedForItsSymbol) {
   set_input_size(apply(ExprOp::kAdd, {apply(ExprOp::kMul, {number(2), s}), number(1)}), 9);
   EXPECT_EQ(value_of(s), 4);
   EXPECT_EQ(value_of(s, {.shapes = {{"x", {21}}}}), 10);
-  EXPECT_THAT(error_from([&] { value_of(s, {.shapes = {{"x", {20}}}}); }), HasSubstr("cannot be 20"));
+  EXPECT_THROW(value_of(s, {.shapes = {{"x", {20}}}}), Refusal);
 }
 
 TEST_F(Expression, FollowsPython) {
