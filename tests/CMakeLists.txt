@@ -22,7 +22,7 @@ endfunction()
 
 fxfit_add_tests(core)
 fxfit_add_tests(model)
-fxfit_add_tests(read onnx_proto protobuf::libprotobuf)
+fxfit_add_tests(read simdjson::simdjson onnx_proto protobuf::libprotobuf)
 fxfit_add_tests(analysis fxfit_read)
 fxfit_add_tests(report nlohmann_json::nlohmann_json)
 fxfit_add_tests(cli)
