@@ -17,7 +17,7 @@ from fxfit._locals import held_tensors
 FACTORIES = (torch.arange, torch.as_tensor, torch.full, torch.linspace, torch.ones, torch.tensor, torch.zeros)
 
 
-def is_known(value: object) -> bool:
+def is_known(value: Any) -> bool:
     """The model and all that is traced are on the meta device, so a tensor with values is one of ours."""
     return type(value) is torch.Tensor and not value.is_meta
 

@@ -77,7 +77,7 @@ def add_images(inputs: Inputs, model: Any, count: int, size: tuple[int, int] | N
     tower = getattr(model.config, "vision_config", None)
     if "pixel_values" not in parameters or tower is None:
         raise ValueError(f"{type(model).__name__} takes no images: leave out the image options")
-    channels = getattr(tower, "in_channels", None) or getattr(tower, "num_channels", 3)
+    channels: int = getattr(tower, "in_channels", getattr(tower, "num_channels", 3))
     if "image_grid_thw" in parameters:  # Qwen-VL and its kin: a row for each patch, in whole blocks of merged patches.
         patch, merge = tower.patch_size, tower.spatial_merge_size
         rows, columns = (max(1, round(side / (patch * merge))) * merge for side in size or own_image_size(None))

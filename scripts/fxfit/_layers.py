@@ -80,7 +80,7 @@ def settings_read(layer: Layer) -> Iterator[set[Setting]]:
                 read.add((position, name))
         return object.__getattribute__(module, name)
 
-    nn.Module.__getattribute__ = get_and_note  # type: ignore[method-assign, assignment]
+    nn.Module.__getattribute__ = get_and_note
     try:
         yield read
     finally:

@@ -70,11 +70,11 @@ def recording() -> Iterator[None]:
                     slot.proxy.node.meta[KEY].held_until = step
         return node
 
-    PythonKeyTracer.create_node = create_and_record  # type: ignore[method-assign, assignment]
+    PythonKeyTracer.create_node = create_and_record
     try:
         yield
     finally:
-        PythonKeyTracer.create_node = create_node  # type: ignore[method-assign]
+        PythonKeyTracer.create_node = create_node
 
 
 def is_call(node: fx.Node) -> bool:

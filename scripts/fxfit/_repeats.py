@@ -155,7 +155,7 @@ class Repeats:
         """For each stand-in of the program, the nodes that fxfit copies to its place."""
         steps = {node: _locals.step_of(node) for node in program.graph.nodes} | _locals.calls_with_steps(program)
         traced = _locals.nodes_by_step(program)
-        originals = {}
+        originals: dict[fx.Node, list[fx.Node]] = {}
         for template in self.templates:
             nodes = [node for node, step in steps.items() if step in template.steps and not is_about_sizes(node)]
             originals |= {traced[_locals.step_of(stand_in)]: nodes for stand_in in template.stand_ins}

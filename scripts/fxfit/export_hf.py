@@ -46,7 +46,7 @@ def export_model(
         raise ValueError(f"batch and sequence must be at least {smallest}; fxfit's --shape sets other sizes later")
     if images is not None and images < 0:
         raise ValueError("the number of images cannot be negative")
-    for written in filter(None, (output, stamp)):
+    for written in [output, stamp] if stamp else [output]:
         refuse_overwriting(Path(model, "config.json") if Path(model).is_dir() else model, written)
 
     with staged(output) as draft:
