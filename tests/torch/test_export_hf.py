@@ -278,6 +278,9 @@ def test_qwen_vl_attends_to_each_window_of_each_image(tmp_path):
     assert archive.operators.count("aten.scaled_dot_product_attention.default") == 2 * 2 + 2 + 1
 
 
-def test_whisper_takes_a_whole_clip(tmp_path):
+def test_whisper_takes_a_whole_clip_and_calibration_never_cuts_its_encoder(tmp_path, fxfit_report):
     archive = export(tmp_path, {"model_type": "whisper", "encoder_layers": 1, "decoder_layers": 1}, static=True)
     assert archive.sizes("input_features") == [2, 80, 3000] and archive.sizes("decoder_input_ids") == [2, 448]
+    for targets in ([], ["--targets", "Linear"]):
+        partition = fxfit_report("check", archive.path, "--calibration", "gptq", *targets)["graphs"][0]["partition"]
+        assert "decoder" in str(partition["subgraphs"][1]["targets"])
