@@ -105,7 +105,9 @@ Findings unknown_sizes(const SizedModel& sized, const SymbolValues& symbols) {
 Findings calibration_caveats(const Job& job) {
   const Settings& settings = job.settings();
   const Graph& graph = job.model().graph();
-  Findings findings{FollowedRelease{std::string(kCompressorVersion)}};
+  const std::vector<DroppedFeature> dropped = dropped_features(job.recipe());
+  Findings findings{FollowedRelease{dropped.empty() ? std::string(kCompressorVersion) : dropped.front().last_revision}};
+  findings.insert(findings.end(), dropped.begin(), dropped.end());
   if (!settings.recipe) check_short_form(job.model(), settings, findings);
   if (job.assumes_eager_attention()) findings.emplace_back(EagerAttentionAssumed());
   if (settings.ranks > 1) findings.emplace_back(UnvalidatedRanks{settings.ranks});

@@ -9,6 +9,8 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Pair;
+using testing::SizeIs;
 
 constexpr int64_t kFloat = 4;
 constexpr int64_t kHalf = 2;
@@ -28,57 +30,43 @@ std::string mlp(int64_t length, int64_t hidden, int64_t width) {
                      length, hidden, width);
 }
 
-void expect_moment(const GraphResult& result, Phase phase, std::string_view linear, int64_t beyond_weights) {
-  const DeviceSplit& device = result.subgraphs.back().device;
-  EXPECT_EQ(device.phase, phase);
-  EXPECT_EQ(result.strings[device.linear], linear);
-  EXPECT_EQ(device.total(), result.weight_bytes + Bytes(beyond_weights));
+// tests/e2e/test_oneshot.py holds the figures against real runs. These tests are of what those runs cannot show.
+
+TEST(Gptq, PeaksInTheSolverForShortInputsAndInTheHookForLongOnes) {
+  const auto moment = [](int64_t length) {
+    const Stretch worst = check(mlp(length, 16, 1000), calibrating(Calibration::kGptq)).run.worst;
+    return std::pair(worst.phase, worst.module);
+  };
+  EXPECT_THAT(moment(1), Pair(Phase::kSolving, "mlp.down"));
+  EXPECT_THAT(moment(10000), Pair(Phase::kCollecting, "mlp.down"));
 }
 
-TEST(Gptq, SolvesAWideInputWithThreeHessians) {
-  const int64_t weight = kFloat * 16 * 1000;
-  expect_moment(check(mlp(1, 16, 1000), calibrating(Calibration::kGptq)), Phase::kSolving, "mlp.down",
-                3 * hessian(1000) + 2 * weight + int64_t{2048} * 16);
-}
-
-TEST(Gptq, SolvesAWideOutputWithThreeWeightsWhileLaterHessiansWait) {
-  const int64_t weight = kFloat * 16 * 100;
-  expect_moment(check(mlp(1, 16, 100), calibrating(Calibration::kGptq)), Phase::kSolving, "mlp.up",
-                2 * hessian(16) + 3 * weight + int64_t{2048} * 100 + hessian(100));
-}
-
-TEST(Gptq, CollectsLongInputsAsTwoFloatCopies) {
-  const int64_t rows = 2000;
-  const int64_t live = kHalf * rows * (16 + 100 + 16);
-  expect_moment(check(mlp(1000, 16, 100), calibrating(Calibration::kGptq)), Phase::kCollecting, "mlp.down",
-                hessian(16) + hessian(100) + live + 8 * rows * 100);
-}
-
-TEST(Gptq, CollectsShortInputsBesideASecondHessian) {
-  const GraphResult result = check(R"(weight w: f32[1,100]; x: f32[2,100]; ballast: f32[100000]
-    y: f32[2,1] = aten.linear.default(x, w) @ up:Linear)",
-                                   calibrating(Calibration::kGptq));
-  expect_moment(result, Phase::kCollecting, "up", 2 * hessian(100) + kFloat * (200 + 100000 + 2) + kFloat * 200);
-}
-
-TEST(Gptq, RunsWithAllHessiansUnlessTheyAreOffloaded) {
-  const std::string text = mlp(1, 16, 100) + "; big: f32[1000000] = test.op.default(y)";
-  const int64_t live = kHalf * 2 * (16 + 16) + kFloat * 1000000;
+TEST(Gptq, OffloadsHessiansAsTheLastReleaseThatCould) {
   Settings settings = calibrating(Calibration::kGptq);
-  const GraphResult kept = check(text, settings);
-  expect_moment(kept, Phase::kRunning, "", hessian(16) + hessian(100) + live);
+  const GraphResult kept = check(mlp(1, 16, 100), settings);
+  EXPECT_THAT(found<DroppedFeature>(kept.findings), IsEmpty());
 
   settings.offload_hessians = true;
-  const GraphResult offloaded = check(text, settings);
-  expect_moment(offloaded, Phase::kRunning, "", live);
-  EXPECT_EQ(offloaded.subgraphs[0].host_bytes, kept.subgraphs[0].host_bytes + Bytes(hessian(16) + hessian(100)));
+  const GraphResult offloaded = check(mlp(1, 16, 100), settings);
+  EXPECT_GE(offloaded.run.host.growth.at_least(), hessian(16) + hessian(100));
+  EXPECT_LT(kept.run.host.growth.at_least(), hessian(100));
+  EXPECT_EQ(found<DroppedFeature>(offloaded.findings).at(0).field, "offload_hessians");
+  EXPECT_EQ(found<FollowedRelease>(offloaded.findings).at(0).version, "0.13.0");
 }
 
-TEST(SparseGpt, SolvesWithOneCopyFewerOfEach) {
-  expect_moment(check(mlp(1, 16, 1000), calibrating(Calibration::kSparseGpt)), Phase::kSolving, "mlp.down",
-                2 * hessian(1000) + kFloat * 16 * 1000 + int64_t{2048} * 16);
-  expect_moment(check(mlp(1, 16, 100), calibrating(Calibration::kSparseGpt)), Phase::kSolving, "mlp.up",
-                hessian(16) + 2 * kFloat * 16 * 100 + int64_t{2048} * 100 + hessian(100));
+TEST(Gptq, SolvesEqualLinearsTogetherOnCudaOnlyAsFarAsTheDeviceHasRoom) {
+  std::string text = "x: f16[2,1,4096]";
+  for (int index = 0; index < 8; ++index) {
+    text += fmt::format("; weight w{0}: f16[4096,4096]; y{0}: f16[2,1,4096] = aten.linear.default(x, w{0})", index) +
+            fmt::format(" @ mlp:MLP/mlp.p{}:Linear", index);
+  }
+  Settings settings = calibrating(Calibration::kGptq);
+  settings.backend = Backend::kCuda;
+  const int64_t least = check(text, settings).run.device.allocated.at_least();
+  settings.device = Device{least};
+  EXPECT_EQ(check(text, settings).run.device.allocated, Bytes(least));
+  settings.device = Device{100 * least};
+  EXPECT_GT(check(text, settings).run.device.allocated.at_least(), least + 8 * hessian(4096));
 }
 
 TEST(HostCache, HoldsEveryBatchAtTheWiderCut) {
@@ -116,71 +104,44 @@ TEST(Linears, CountWhateverOperatorsTheyBecame) {
 }
 
 TEST(Linears, NoneIsAnErrorAndIgnoredOnesAreLeftOut) {
-  EXPECT_THAT(
-      error_from([] { statistics("weight w: f32[4,8]; x: f32[2,8]; y: f32[2,4] = aten.linear.default(x, w)"); }),
-      HasSubstr("no module of class Linear"));
+  EXPECT_TRUE(refusal_from<NoLinearToCalibrate>(
+      [] { statistics("weight w: f32[4,8]; x: f32[2,8]; y: f32[2,4] = aten.linear.default(x, w)"); }));
   const std::string text = mlp(1, 16, 100);
   EXPECT_EQ(statistics(text, calibrating(Calibration::kGptq, {"re:.*down"})), Bytes(hessian(16)));
-  EXPECT_THAT(error_from([&] { statistics(text, calibrating(Calibration::kGptq, {"Linear"})); }),
-              HasSubstr("are ignored"));
-  EXPECT_THAT(check(text, calibrating(Calibration::kGptq, {"down"})).warnings,
-              testing::Contains(HasSubstr("--ignore 'down' leaves out no Linear")));
-}
-
-TEST(OutputHead, GivesNoLogitsButItsWeightsCount) {
-  const auto with_last = [](std::string_view module, int embedded, Calibration method) {
-    return check(fmt::format(R"(weight e: f32[{1},4]; weight w: f32[4,4]; weight h: f32[1000,4]; ids: i64[1,2]
-      x: f32[1,2,4] = aten.embedding.default(e, ids)
-      y: f32[1,2,4] = aten.linear.default(x, w) @ up:Linear
-      logits: f32[1,2,1000] = aten.linear.default(y, h) @ {0}:Linear
-      scaled: f32[1,2,1000] = aten.tanh.default(logits)
-      return scaled)",
-                             module, embedded),
-                 calibrating(method));
-  };
-  const Bytes without_logits(16 + 32 + 32);
-  const Bytes with_logits(16 + 2 * kFloat * 2000);
-  EXPECT_EQ(with_last("lm_head", 10, Calibration::kGptq).peak_activation_bytes, without_logits);
-  EXPECT_EQ(with_last("decoder", 1000, Calibration::kGptq).peak_activation_bytes, without_logits);
-  EXPECT_EQ(with_last("decoder", 10, Calibration::kGptq).peak_activation_bytes, with_logits);
-  EXPECT_EQ(with_last("lm_head", 10, Calibration::kNone).peak_activation_bytes, with_logits);
-  EXPECT_EQ(with_last("lm_head", 10, Calibration::kGptq).weight_bytes, Bytes(kFloat * (40 + 16 + 4000)));
+  EXPECT_TRUE(
+      refusal_from<NoLinearToCalibrate>([&] { statistics(text, calibrating(Calibration::kGptq, {"Linear"})); }));
+  EXPECT_THAT(found<IdleIgnorePattern>(check(text, calibrating(Calibration::kGptq, {"down"})).findings), SizeIs(1));
 }
 
 // Batches of 2 by 10, d = 16 and I = 100.
 std::string decoder_layer(int64_t value_width) {
-  return fmt::format(R"(weight wq: f16[16,16]; weight wv: f16[{0},16]; weight wo: f16[16,16]
-    weight wg: f16[100,16]; weight wu: f16[100,16]; weight wd: f16[16,100]; x: f16[2,10,16]
-    q: f16[2,10,16] = aten.linear.default(x, wq) @ attn:SelfAttention/attn.q:Linear
-    v: f16[2,10,{0}] = aten.linear.default(x, wv) @ attn:SelfAttention/attn.v:Linear
-    s: f16[2,10,16] = test.attend.default(q, v) @ attn:SelfAttention
-    o: f16[2,10,16] = aten.linear.default(s, wo) @ attn:SelfAttention/attn.o:Linear
-    g: f16[2,10,100] = aten.linear.default(o, wg) @ mlp:MLP/mlp.gate:Linear
-    u: f16[2,10,100] = aten.linear.default(o, wu) @ mlp:MLP/mlp.up:Linear
-    m: f16[2,10,100] = aten.mul.Tensor(g, u) @ mlp:MLP
-    y: f16[2,10,16] = aten.linear.default(m, wd) @ mlp:MLP/mlp.down:Linear)",
+  return fmt::format(R"(weight wv: f16[{0},16]; weight wo: f16[16,16]; weight wu: f16[100,16]; weight wd: f16[16,100]
+    x: f16[2,10,16]
+    v: f16[2,10,{0}] = aten.linear.default(x, wv) @ attn:SelfAttention/attn.v_proj:Linear
+    s: f16[2,10,16] = test.attend.default(x, v) @ attn:SelfAttention
+    o: f16[2,10,16] = aten.linear.default(s, wo) @ attn:SelfAttention/attn.o_proj:Linear
+    u: f16[2,10,100] = aten.linear.default(o, wu) @ mlp:MLP/mlp.up_proj:Linear
+    y: f16[2,10,16] = aten.linear.default(u, wd) @ mlp:MLP/mlp.down_proj:Linear)",
                      value_width);
 }
 
-constexpr int64_t kAllTokens = int64_t{5} * 10;
+// What one more batch adds to AWQ's caches, for each token and in elements.
+int64_t cached_width(int64_t value_width, const Names& ignore) {
+  Settings settings = calibrating(Calibration::kAwq, ignore);
+  settings.samples = 20;
+  const Bytes fewer = statistics(decoder_layer(value_width), settings);
+  settings.samples += 2;
+  return excess(statistics(decoder_layer(value_width), settings), fewer).at_least() / (kHalf * 2 * 10);
+}
 
 TEST(Awq, CachesEachSmoothedInputAndSkipsTheProjectionAfterGroupedAttention) {
-  EXPECT_EQ(statistics(decoder_layer(4), calibrating(Calibration::kAwq)), Bytes(kAllTokens * kHalf * (2 * 16 + 100)));
-  EXPECT_EQ(statistics(decoder_layer(16), calibrating(Calibration::kAwq)), Bytes(kAllTokens * kHalf * (3 * 16 + 100)));
+  EXPECT_EQ(cached_width(16, {}), 16 + 100);
+  EXPECT_EQ(cached_width(4, {}), 100);
 }
 
 TEST(Awq, StillCachesForAnIgnoredLinearBesideAQuantizedOne) {
-  EXPECT_EQ(statistics(decoder_layer(4), calibrating(Calibration::kAwq, {"mlp.down"})),
-            Bytes(kAllTokens * kHalf * (2 * 16 + 100)));
-  EXPECT_EQ(statistics(decoder_layer(4), calibrating(Calibration::kAwq, {"re:mlp"})), Bytes(kAllTokens * kHalf * 16));
-}
-
-TEST(Awq, SearchesWithTwoOutputsAndACloneOfTheWeights) {
-  const GraphResult gated = check(decoder_layer(4), calibrating(Calibration::kAwq));
-  EXPECT_EQ(gated.subgraphs[0].device.phase, Phase::kSearching);
-  EXPECT_EQ(gated.subgraphs[0].device.solver, Bytes(2 * kAllTokens * kHalf * 16 + 2 * kHalf * 1600));
-  const GraphResult alone = check(mlp(10, 16, 100), calibrating(Calibration::kAwq));
-  EXPECT_EQ(alone.subgraphs[0].device.solver, Bytes(2 * kAllTokens * kHalf * 100 + kHalf * 1600));
+  EXPECT_EQ(cached_width(16, {"mlp.down_proj"}), 16 + 100);
+  EXPECT_EQ(cached_width(16, {"re:mlp"}), 16);
 }
 
 // E = 3, d = 8 and I = 5, on 2 by 4 tokens.
@@ -258,15 +219,6 @@ TEST(Experts, AreTargetsWhoseOutputsAllWaitOnTheHost) {
               HasSubstr("only under --calibration"));
 }
 
-TEST(Experts, AwqKeepsTheirCachesOnTheHost) {
-  Settings settings = calibrating(Calibration::kAwq, {"attn.o"});
-  settings.targets = {"Moe"};
-  const SubgraphResult block = check(moe(kGrouped), settings).subgraphs.back();
-  const Bytes caches(kFloat * 5 * 4 * (8 + kExperts * 5));
-  EXPECT_EQ(block.device.statistics, Bytes(0));
-  EXPECT_EQ(block.host_bytes, Bytes(kFloat * (64 + 240 + 120)) + block.host_cache_bytes + caches);
-}
-
 TEST(Experts, RunOnEveryCopyWhereTheirModuleIsGivenCopies) {
   const GraphResult result = check(moe(R"(weight u: f32[3,8,5]; weight dn: f32[3,5,8]
     copies: f32[24,8] = test.repeat.default(h, route)
@@ -292,9 +244,10 @@ TEST(Experts, ThatCannotBeSplitAreUnknownAndNeverUncounted) {
       settings.device = Device{int64_t{1} << 40};
       const GraphResult result = check(text, settings);
       EXPECT_EQ(result.subgraphs.back().fits, std::nullopt);
-      EXPECT_THAT(result.unknowns, ElementsAre(HasSubstr("cannot be split")));
+      EXPECT_THAT(found<UnsplitExperts>(result.findings), SizeIs(1));
     }
-    EXPECT_THAT(check(moe(block), calibrating(Calibration::kGptq, {"Experts"})).unknowns, IsEmpty());
+    EXPECT_THAT(found<UnsplitExperts>(check(moe(block), calibrating(Calibration::kGptq, {"Experts"})).findings),
+                IsEmpty());
   }
 }
 

@@ -40,6 +40,14 @@ struct FollowedRelease {
   std::string version;
 };
 
+// A class, or a field of one, that the newest release no longer has.
+struct DroppedFeature {
+  std::string modifier;
+  std::string field;  // Empty for the class itself.
+  std::string last_revision;
+  std::string newest_release;
+};
+
 struct IdleIgnorePattern {
   std::string pattern;
 };
@@ -57,7 +65,7 @@ struct NoLinearToCalibrate {
 };
 
 using RecipeFinding = std::variant<UnknownModifier, UnmodelledField, UnvalidatedModifier, UnvalidatedRanks,
-                                   EagerAttentionAssumed, EagerAttentionNotCounted, FollowedRelease, IdleIgnorePattern,
-                                   UnsplitExperts, NoBatchInput, NoLinearToCalibrate>;
+                                   EagerAttentionAssumed, EagerAttentionNotCounted, FollowedRelease, DroppedFeature,
+                                   IdleIgnorePattern, UnsplitExperts, NoBatchInput, NoLinearToCalibrate>;
 
 }  // namespace fxfit

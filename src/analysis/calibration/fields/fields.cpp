@@ -9,6 +9,7 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/patterns/module_pattern.h"
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
 
@@ -23,6 +24,11 @@ void fail_at(const RecipeValue& value, std::string_view cause) {
 
 std::string_view text_of(const RecipeValue& value) {
   if (value.kind != Kind::kScalar) fail_at(value, "expected a single value");
+  try {  // Here, a bad expression still has its line.
+    if (value.text.starts_with("re:")) match_modules(Graph(), value.text);
+  } catch (const Error& error) {
+    fail_at(value, error.what());
+  }
   return value.text;
 }
 
@@ -32,11 +38,11 @@ std::span<const RecipeValue> items_of(const RecipeValue& list) {
 }
 
 std::vector<std::string_view> names_of(const RecipeValue& value) {
-  if (value.kind == Kind::kScalar) return {value.text};
+  if (value.kind == Kind::kScalar) return {text_of(value)};
   std::vector<std::string_view> names;
   for (const RecipeValue& item : items_of(value)) {
     if (item.kind != Kind::kScalar) fail_at(value, "expected a list of names");
-    names.emplace_back(item.text);
+    names.push_back(text_of(item));
   }
   return names;
 }

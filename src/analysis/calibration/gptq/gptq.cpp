@@ -62,7 +62,7 @@ class Gptq : public QuantizingModifier {
       waiting_.push_back(call.module);
       hessian.weight = *weight;
       hessian.move(session, offloads_ ? Place::kHost : Place::kDevice);
-      hessian.sample_count = session.on_device(Bytes(kFloat), Purpose::kStatistics);
+      hessian.sample_count = session.on_device(Bytes(kFloat));
     }
     if (offloads_) hessian.move(session, Place::kDevice);
     if (const std::optional<Matrix> matrix = first_matrix(session, call.inputs)) {

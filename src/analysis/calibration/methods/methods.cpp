@@ -73,11 +73,13 @@ std::vector<DroppedFeature> dropped_features(const Recipe& recipe) {
   for (const RecipeValue& entry : recipe.modifiers) {
     const Method* method = find_method(entry.key);
     if (method == nullptr || method->last_revision.empty()) continue;
-    if (method->dropped_fields.empty()) dropped.push_back({method->class_name, {}, method->last_revision});
+    const auto add = [&](std::string_view field) {
+      dropped.push_back(
+          {entry.key, std::string(field), std::string(method->last_revision), std::string(kCompressorVersion)});
+    };
+    if (method->dropped_fields.empty()) add({});
     for (const std::string_view field : method->dropped_fields) {
-      if (std::ranges::find(entry.items, field, &RecipeValue::key) != entry.items.end()) {
-        dropped.push_back({method->class_name, field, method->last_revision});
-      }
+      if (std::ranges::find(entry.items, field, &RecipeValue::key) != entry.items.end()) add(field);
     }
   }
   return dropped;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/calibration/session/session.h"
+#include "fxfit/analysis/findings/recipe.h"
 #include "fxfit/analysis/settings.h"
 #include "fxfit/model/recipe.h"
 
@@ -34,12 +35,7 @@ const Method* find_method(std::string_view class_name);
 // For one of Recipe::modifiers, which must outlive it. Null for an unknown class.
 std::unique_ptr<Modifier> make_modifier(const RecipeValue& entry);
 
-// A class, or a field of one, that kCompressorVersion would refuse. fxfit follows the last revision that had it.
-struct DroppedFeature {
-  std::string_view class_name;
-  std::string_view field;  // Empty for the class itself.
-  std::string_view last_revision;
-};
+// What kCompressorVersion would refuse. fxfit then follows the last revision that had it.
 std::vector<DroppedFeature> dropped_features(const Recipe& recipe);
 
 bool has_modifier(const Recipe& recipe, std::string_view class_name);

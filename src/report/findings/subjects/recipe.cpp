@@ -41,6 +41,11 @@ Statement state(const FollowedRelease& found) {
   return say(kNote, "the figures follow llm-compressor {}", found.version);
 }
 
+Statement state(const DroppedFeature& found) {
+  return say(kWarning, "llm-compressor {} refuses {}{}{}; it runs at {}", found.newest_release, found.field,
+             found.field.empty() ? "" : " in ", found.modifier, found.last_revision);
+}
+
 Statement state(const IdleIgnorePattern& found) {
   return say(kWarning, "--ignore '{}' leaves out no Linear", excerpt(found.pattern));
 }
