@@ -28,6 +28,7 @@ class ExpertSplitter {
         multiply_(builder_.operator_named("aten.mul.Tensor", true)),
         join_(builder_.operator_named("aten.cat.default", true)),
         zeros_(builder_.operator_named("aten.zeros_like.default", true)),
+        alias_(builder_.operator_named("aten.alias.default", true)),
         accumulate_(builder_.operator_named("aten.add_.Tensor", true)) {}
 
   void split(const std::vector<FusedBlock>& blocks) {
@@ -125,10 +126,17 @@ class ExpertSplitter {
     std::vector<ValueId> results{add_value(graph_.strings.add(path + ".zeros"), output_type)};
     results.insert(results.end(), block.results.begin(), block.results.end() - 1);
     add_node(zeros_, block.call, {block.hidden}, results);
-    ValueId sum = results.front();
+    const ValueId sum = results.front();
     std::vector<ValueId> kept = block.routing;
     if (types.one_hot) kept.push_back(compute(path + ".mask", zeros_, block.call, {block.hidden}, types.one_hot));
     const std::vector<ValueId> routing = kept;
+    // Where the experts are targets, nodes run in the order of their depth. Each expert's tokens take so many steps to
+    // find, from `one_hot` to `where`, that its output waits until the next layer has begun.
+    constexpr int kStepsToIndices = 5;
+    ValueId indices = sum;
+    for (int step = 0; step < kStepsToIndices; ++step) {
+      indices = compute(fmt::format("{}.indices_{}", path, step), alias_, block.call, {indices}, output_type);
+    }
     ValueId selected;
     ValueId weighted;
     // A name keeps its tensor until the next expert's is made.
@@ -143,15 +151,15 @@ class ExpertSplitter {
         kept.push_back(contribution);  // A view of each is kept, to be joined at the end.
       } else {
         // At worst, every token is routed to this expert.
-        rebind(selected, compute(name + ".selected", multiply_, block.call, {contribution}, types.narrow));
+        rebind(selected, compute(name + ".selected", multiply_, block.call, {contribution, indices}, types.narrow));
         rebind(weighted, compute(name + ".weighted", multiply_, block.call, {selected}, types.weighted));
         contribution = weighted;
       }
-      const bool is_last = expert + 1 == block.experts;
-      const ValueId next = is_last ? output : add_value(graph_.strings.add(name + ".sum"), output_type);
-      add_node(accumulate_, block.call, {sum, contribution}, {&next, 1}, is_last ? kept : routing);
-      sum = next;
+      const ValueId added = add_value(graph_.strings.add(name + ".sum"), output_type);
+      add_node(accumulate_, block.call, {sum, contribution}, {&added, 1}, routing);
     }
+    // It adds in place, so the traced graph does not know that the output waits for that.
+    add_node(alias_, block.call, {sum}, {&output, 1}, block.is_given_copies ? kept : std::vector<ValueId>());
   }
 
   // `ExpertMLP.forward`.
@@ -240,6 +248,7 @@ class ExpertSplitter {
   OperatorId multiply_;
   OperatorId join_;
   OperatorId zeros_;
+  OperatorId alias_;
   OperatorId accumulate_;
 };
 

@@ -60,6 +60,15 @@ bool has_experts(const Session& session) {
   });
 }
 
+// The search leaves its own scales in the module, and a global scale has made those float32.
+void widen_scales(Session& session, ModuleId layer) {
+  const QuantizationArgs* args = weight_args(session, layer);
+  if (args == nullptr || !args->has_global_scale()) return;
+  const std::optional<Matrix> matrix = weight_matrix(session, layer);
+  if (!matrix || matrix->width >= kFloat) return;
+  session.add_parameter(layer, Bytes(args->scale_count(*matrix)) * (kFloat - matrix->width));
+}
+
 // One balance layer, and the copy of its weight from which each trial starts.
 struct Original {
   ModuleId layer;
@@ -146,6 +155,7 @@ class Awq : public Modifier {
         continue;
       }
       is_parent_[parent] = true;
+      for (const ModuleId layer : set.balance) widen_scales(session, layer);
       readers_[set.balance.front()].push_back(smoothings_.size());
       smoothings_.push_back({std::move(set), parent});
     }
