@@ -4,9 +4,9 @@ Chart.defaults.color = colour("faint");
 Chart.defaults.borderColor = colour("rule");
 Chart.defaults.font.family = "system-ui, sans-serif";
 
-function strokeLine(context, [x0, y0, x1, y1], style, dash = []) {
+function strokeLine(context, [x0, y0, x1, y1], strokeStyle, dash = []) {
   context.save();
-  Object.assign(context, style);
+  Object.assign(context, { strokeStyle, lineWidth: 1.5 });
   context.setLineDash(dash);
   context.beginPath();
   context.moveTo(x0, y0);
@@ -15,82 +15,90 @@ function strokeLine(context, [x0, y0, x1, y1], style, dash = []) {
   context.restore();
 }
 
-// The scale takes in a limit unless that would flatten the data.
-const isInScale = (limit, tallest) => limit !== null && limit.bytes <= 8 * tallest;
-
-// A limit that is off the scale is named at the top edge, with no line.
-function drawLimit({ ctx, chartArea, scales }, { bytes, label }) {
-  const isAbove = bytes > scales.y.max;
-  const y = isAbove ? chartArea.top : scales.y.getPixelForValue(bytes);
-  const style = { strokeStyle: colour("bad"), lineWidth: 1.5 };
-  if (!isAbove) strokeLine(ctx, [chartArea.left, y, chartArea.right, y], style, [6, 4]);
-  const text = `${label} ${formatSize(bytes)}${isAbove ? ", above this chart \u2191" : ""}`;
-  ctx.save();
-  Object.assign(ctx, { font: "600 12px system-ui, sans-serif", textAlign: "right", textBaseline: "bottom" });
-  const width = ctx.measureText(text).width + 8;
-  ctx.fillStyle = colour("card");
-  ctx.fillRect(chartArea.right - width, y - 17, width, 15);
-  ctx.fillStyle = colour("bad");
-  ctx.fillText(text, chartArea.right - 4, y - 3);
-  ctx.restore();
+function hatching() {
+  const context = element("canvas", { width: 8, height: 8 }).getContext("2d");
+  strokeLine(context, [0, 8, 8, 0], colour("caution"));
+  return context.createPattern(context.canvas, "repeat");
 }
 
-// Stacked bytes against a limit. `overlay(chart)` draws over the data, and `onPick(index)` hears clicks.
+// Stacked bytes against limits. A series is {label, colour, figures}, and a limit is {label, colour, value}. Every name
+// is in the legend above the chart, where it can hide no data.
 class BytesChart {
-  constructor(type, { description, xAxis, title, overlay, onPick }) {
+  constructor({ description, labels, series, limits, title = (index) => labels[index], onPick }) {
+    const totals = labels.map((_, index) => sumOf(series.map(({ figures }) => figures[index])));
+    const tallest = totals.reduce((most, { bytes }) => Math.max(most, bytes), 8);
+    const isInScale = ({ value }) => value.bytes <= 8 * tallest; // A higher one would flatten the data.
+    const lines = limits.filter(isInScale);
+    const highest = Math.max(tallest, ...lines.map(({ value }) => value.bytes)) * 1.06;
+    const step = 2 ** Math.ceil(Math.log2(highest / 6)); // Round in binary units.
+    const top = Math.ceil(highest / step) * step;
+
+    const shown = series.filter(({ figures }) => figures.some(isSomething));
+    const datasets = shown.map((one) => ({ ...one, data: one.figures.map(({ bytes }) => bytes), backgroundColor: colour(one.colour) }));
+    const isOpen = totals.some(({ known }) => !known);
+    if (isOpen) datasets.push({ data: totals.map(({ bytes, known }) => (known ? 0 : top - bytes)), backgroundColor: hatching() });
+
+    const named = limits.map((limit) => ({ ...limit, isLine: true, label: limit.label + (isInScale(limit) ? "" : ", above the chart:") }));
     const canvas = element("canvas", { role: "img", ariaLabel: description });
-    this.element = element("div", { className: "chart" }, canvas);
-    const afterDatasetsDraw = (chart) => {
-      overlay?.(chart);
-      if (this.limit) drawLimit(chart, this.limit);
-    };
-    const label = (item) => `${item.dataset.label}: ${formatSize(item.parsed.y)}`;
+    this.element = element(
+      "div",
+      {},
+      legend([...shown, isOpen && { label: "Unknown" }, ...named]),
+      element("div", { className: "chart" }, canvas),
+    );
     this.chart = new Chart(canvas, {
-      type,
-      plugins: [{ id: "marks", afterDatasetsDraw }],
+      type: "bar",
+      data: { labels: labels.map(printable), datasets },
+      plugins: [{ id: "marks", afterDatasetsDraw: (chart) => this.drawMarks(chart, lines) }],
       options: {
         animation: false,
         maintainAspectRatio: false,
         interaction: { mode: "index", intersect: false },
         onClick: (_, hits) => hits.length > 0 && onPick?.(hits[0].index),
-        datasets: { bar: { maxBarThickness: 64, categoryPercentage: 1 } },
+        datasets: { bar: { maxBarThickness: 96, categoryPercentage: 1, barPercentage: labels.length > 100 ? 1 : 0.92 } },
         scales: {
-          x: { stacked: type === "bar", grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 24 }, ...xAxis },
-          y: { stacked: true, min: 0, ticks: { callback: (bytes) => formatSize(bytes).replace(/\.0+ /, " ") } },
+          x: { stacked: true, grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 24, sampleSize: 20 } },
+          y: {
+            stacked: true,
+            min: 0,
+            max: top,
+            ticks: { stepSize: step, callback: (bytes) => formatSize(bytes).replace(/\.0+ /, " ") },
+            afterFit: (scale) => (scale.width = 72), // So that charts line up.
+          },
         },
         plugins: {
-          legend: { align: "start", labels: { boxWidth: 12 } },
-          tooltip: { callbacks: { title: ([item]) => printable(title(item.dataIndex)), label } },
+          legend: { display: false },
+          tooltip: {
+            filter: ({ dataset, dataIndex }) => dataset.figures && isSomething(dataset.figures[dataIndex]),
+            callbacks: {
+              title: ([item]) => item && printable(title(item.dataIndex)),
+              label: ({ dataset, dataIndex }) => `${dataset.label}: ${formatFigure(dataset.figures[dataIndex])}`,
+            },
+          },
         },
       },
     });
   }
 
-  // The ticks are round in binary units.
-  show(labels, datasets, tallest, limit) {
-    const top = Math.max(tallest, isInScale(limit, tallest) ? limit.bytes : 0, 8) * 1.06;
-    const step = 2 ** Math.ceil(Math.log2(top / 8));
-    const { y } = this.chart.options.scales;
-    y.max = Math.ceil(top / step) * step;
-    y.ticks.stepSize = step;
-    this.limit = limit;
-    this.chart.data = { labels, datasets };
-    this.chart.update();
+  // Marks one bar, or none for -1.
+  point(index) {
+    this.pointed = index;
+    if (this.chart.attached) this.chart.render();
+  }
+
+  drawMarks({ ctx, chartArea, scales }, lines) {
+    for (const line of lines) {
+      const y = scales.y.getPixelForValue(line.value.bytes);
+      strokeLine(ctx, [chartArea.left, y, chartArea.right, y], colour(line.colour), [6, 4]);
+    }
+    if (!(this.pointed >= 0)) return;
+    const x = scales.x.getPixelForValue(this.pointed);
+    strokeLine(ctx, [x, chartArea.top, x, chartArea.bottom], colour("ink"));
   }
 }
 
-// The parts of a device's need, as the report's `device_split` names them.
-function needKinds(settings) {
-  const calibrates = settings.calibration !== "none";
-  return [
-    { label: "Weights", key: "weight_bytes", colour: "weights" },
-    calibrates && { label: settings.calibration === "awq" ? "Caches" : "Hessians", key: "statistics_bytes", colour: "statistics" },
-    { label: "Activations", key: "activation_bytes", colour: "activations" },
-    calibrates && { label: "Solver", key: "solver_bytes", colour: "workspace" },
-  ].filter(Boolean);
-}
-
-function deviceLimit({ device_memory: memory, reserve }) {
-  if (memory === null) return null;
-  return { bytes: Math.max(memory - reserve, 0), label: reserve > 0 ? "device limit, less the reserve," : "device limit" };
+// Chart.js keeps a chart until it is destroyed.
+function replaceCharts(holder, ...children) {
+  for (const canvas of holder.querySelectorAll("canvas")) Chart.getChart(canvas).destroy();
+  fill(holder, ...children);
 }

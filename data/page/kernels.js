@@ -1,7 +1,7 @@
 const MOST_GROUP_BARS = 64;
 
 const footprintBytes = (kernel) => kernel.footprint?.total_bytes ?? 0;
-const kernelPlace = ({ path, line }) => (line === null ? path : `${path}:${line}`);
+const launchFails = ({ launch }) => launch?.fits === false;
 const describeDecision = ({ decision, reason }) => spoken(reason ? `${decision}: ${reason}` : decision);
 
 function budgetShare(kernel) {
@@ -25,16 +25,36 @@ function groupBars({ group_bytes: groups, mutated_clone_bytes: clones }) {
   return bars.map((bar) => ({ ...bar, before: (before += bar.bytes) - bar.bytes }));
 }
 
-function showGroups(chart, kernel) {
-  chart.element.hidden = !kernel.footprint;
-  if (!kernel.footprint) return;
+function groupChart(kernel) {
   const bars = groupBars(kernel.footprint);
-  const datasets = [
-    { label: "Groups before it", data: bars.map((bar) => bar.before), backgroundColor: colour("rule") },
-    { label: "Its own tensors", data: bars.map((bar) => bar.bytes), backgroundColor: colour("activations") },
+  return new BytesChart({
+    description: "The chosen kernel's groups against its budget",
+    labels: bars.map((bar) => bar.label),
+    series: [
+      { label: "Groups before it", colour: "reserve", figures: bars.map((bar) => exactly(bar.before)) },
+      { label: "Its own tensors", colour: "activations", figures: bars.map((bar) => exactly(bar.bytes)) },
+    ],
+    limits: kernel.budget_bytes === null ? [] : [{ label: "Budget for all groups", colour: "bad", value: exactly(kernel.budget_bytes) }],
+  });
+}
+
+function launchSum({ launch }, settings) {
+  const [live, total] = [figure(launch, "live_bytes"), figure(launch, "total_bytes")];
+  const parts = [
+    { label: "Live in its program", colour: "weights", value: live },
+    { label: "Benchmarks", colour: "activations", value: exactly(total.bytes - live.bytes) },
+    ...outsideParts(settings),
   ];
-  const limit = kernel.budget_bytes === null ? null : { bytes: kernel.budget_bytes, label: "budget for all groups" };
-  chart.show(bars.map((bar) => bar.label), datasets, footprintBytes(kernel), limit);
+  return sumBar("launch-sum", "At its first launch", parts, sumOf(parts.map(({ value }) => value)), settings.device_memory);
+}
+
+function kernelDetails(kernel, settings) {
+  return [
+    element("h3", {}, kernel.name),
+    element("p", {}, `${capitalized(kernel.message)}.`),
+    kernel.launch && launchSum(kernel, settings),
+    kernel.footprint && groupChart(kernel).element,
+  ];
 }
 
 function kernelFacts(kernels) {
@@ -45,32 +65,27 @@ function kernelFacts(kernels) {
   return facts([...pairs, budget !== undefined && ["benchmark budget", formatSize(budget)]]);
 }
 
-// Every kernel as a row, and the chosen one's groups against its budget.
-function kernelSection(kernels) {
+// Every kernel as a row, and the chosen one's launch and groups.
+function kernelSection(kernels, settings) {
   const tones = { grouped: "good", fallback: "caution", not_grouped: "faint" };
-  const caption = element("p", { id: "kernel" });
-  const chart = new BytesChart("bar", {
-    description: "The chosen kernel's groups against its budget",
-    title: (index) => chart.chart.data.labels[index],
-  });
+  const launchColumn = figureColumn("At launch", ({ launch }) => launch && figure(launch, "total_bytes"));
+  const launchCell = (kernel) => kernel.launch && element("span", { className: launchFails(kernel) ? "bad" : "" }, launchColumn.cell(kernel));
   const columns = [
-    { title: "Kernel", cell: (kernel) => kernel.name },
-    { title: "Decision", cell: (kernel) => toned(tones[kernel.decision], describeDecision(kernel)), className: "short" },
-    numberColumn("Groups", ({ footprint }) => footprint && formatCount(footprint.group_bytes.length)),
-    numberColumn("Footprint", ({ footprint }) => footprint && formatSize(footprint.total_bytes)),
-    numberColumn("Of the budget", budgetShare),
-    { title: "Place", cell: kernelPlace },
+    textColumn("Kernel", (kernel) => kernel.name),
+    textColumn("Decision", (kernel) => toned(tones[kernel.decision], describeDecision(kernel)), "short"),
+    figureColumn("Benchmarks", ({ footprint }) => footprint && exactly(footprint.total_bytes)),
+    settings.device_memory !== null && { title: "Of the budget", cell: budgetShare, key: footprintBytes, className: "number" },
+    kernels.some(({ launch }) => launch) && { ...launchColumn, cell: launchCell },
+    textColumn("Place", placeOf),
   ];
-  const table = new PagedTable(columns, {
-    searchHint: "Search names, decisions and files",
+  const trouble = (kernel) => 2 * launchFails(kernel) + (kernel.decision === "fallback");
+  const worstFirst = [...kernels].sort((a, b) => trouble(b) - trouble(a) || footprintBytes(b) - footprintBytes(a));
+  const details = element("div", { id: "kernel" });
+  const table = new Table(columns, worstFirst, {
     searchText: (kernel) => `${kernel.name} ${describeDecision(kernel)} ${kernel.path}`,
-    onChoose: (kernel) => {
-      caption.replaceChildren(element("b", {}, kernel.name), printable(`: ${kernel.message || describeDecision(kernel)}`));
-      showGroups(chart, kernel);
-    },
+    filter: kernels.some(trouble) && { label: "Only those that fall back or fail", keeps: trouble },
+    onChoose: (kernel) => replaceCharts(details, ...(kernel ? kernelDetails(kernel, settings) : [])),
   });
-  const falls = (kernel) => Number(kernel.decision === "fallback");
-  const worstFirst = [...kernels].sort((a, b) => falls(b) - falls(a) || footprintBytes(b) - footprintBytes(a));
-  table.show(worstFirst).choose(worstFirst[0]);
-  return section("kernels", counted(kernels.length, "kernel"), kernelFacts(kernels), table.element, caption, chart.element);
+  table.choose(worstFirst[0]);
+  return section("kernels", counted(kernels.length, "kernel"), kernelFacts(kernels), table.element, details);
 }

@@ -1,79 +1,45 @@
-const graphTitle = ({ path, program }) => (program === null ? path : `${path} (${program})`);
-
-function verdictSection(report, { sentence, warnings }) {
-  const failure = ({ path, subject, message }) => `${report.graphs.length > 1 && path ? `${path}: ` : ""}${subject}: ${message}`;
-  return element(
-    "section",
-    { id: "verdict", className: `verdict ${report.verdict}` },
-    element("h1", {}, `fxfit: ${report.verdict.toUpperCase()}`),
-    element("p", {}, `${sentence[0].toUpperCase()}${sentence.slice(1)}.`),
-    sentenceList(report.failures.map(failure), "", 2),
-    sentenceList(warnings, "caution", 2),
-  );
+// The page holds the JSON report, gzipped and in base64.
+function readReport() {
+  const bytes = Uint8Array.from(atob(document.getElementById("report").textContent), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-function overviewSection(graph, settings) {
-  const shape = ([name, sizes]) => `${name} ${sizes.map((size) => size ?? "?").join("x") || "scalar"}`;
-  const { patterns, subgraphs } = graph.partition;
-  const need = (subgraph) => atLeast(subgraph, "device_bytes");
-  const unmodelled = graph.unmodelled_ops.length > 0 && `Assumed to allocate only their outputs: ${graph.unmodelled_ops.join(", ")}`;
-  return section(
-    "overview",
-    graphTitle(graph),
-    facts([
-      ["sizes", Object.entries(graph.shapes).map(shape).join(", ") || "none given"],
-      ["targets", patterns.join(", ") || "none"],
-      ["subgraphs", formatCount(subgraphs.length)],
-      settings.calibration !== "none" && ["calibration", `${settings.calibration}, ${counted(settings.samples, "sample")}`],
-      ["weights", formatFigure(graph, "weight_bytes")],
-      ["peak activations", formatFigure(graph, "peak_activation_bytes")],
-      subgraphs.length > 0 && ["largest subgraph", formatFigure(subgraphs[indexOfLargest(subgraphs, need)], "device_bytes")],
-      ["whole model", formatFigure(graph.whole_model, "device_bytes")],
-    ]),
-    sentenceList([unmodelled, ...graph.unknowns].filter(Boolean), "caution"),
-    sentenceList(graph.notes, "faint"),
-  );
+// The one that decides the verdict: of those that fail, or else of all, the largest.
+function decidingJob(jobs) {
+  const worst = [jobs.filter((job) => job.failsDevice), jobs.filter((job) => job.fails), jobs].find((some) => some.length > 0);
+  return largestOf(worst, (job) => figure(job.need, "reserved_bytes").bytes);
 }
 
-function schemaSection({ calls, unique, entries }) {
-  const columns = [
-    numberColumn("Calls", (entry) => formatCount(entry.count)),
-    { title: "Operator", cell: (entry) => entry.op, className: "short" },
-    { title: "Arguments", cell: (entry) => element("span", {}, entry.label && element("b", {}, `${entry.label} `), entry.arguments) },
-  ];
-  const table = new PagedTable(columns, {
-    searchHint: "Search operators, labels and arguments",
-    searchText: (entry) => `${entry.op} ${entry.label ?? ""} ${entry.arguments}`,
-  });
-  return section("schemas", `${counted(unique, "distinct schema")} in ${counted(calls, "call")}`, table.show(entries).element);
-}
-
-// Only the chosen graph is drawn.
-function graphSections({ graphs, settings }, timelines) {
-  const holder = element("div");
-  const show = (index) => {
-    const graph = graphs[index];
-    for (const canvas of holder.querySelectorAll("canvas")) Chart.getChart(canvas).destroy();
-    const sections = [
-      overviewSection(graph, settings),
-      graph.partition.subgraphs.length > 0 && subgraphSection(graph, settings),
-      timelines[index].steps.length > 0 && new TimelineView(graph, timelines[index], settings).element,
-      graph.schemas.unique > 0 && schemaSection(graph.schemas),
-    ];
-    holder.replaceChildren(...sections.filter(Boolean));
+// The address names the job, so Back, Forward and a copied link all show the one that the picker names.
+function followAddress(jobs, settings, { picker, sums, holder }) {
+  const show = () => {
+    const job = jobs[location.hash.match(/^#job-(\d+)$/)?.[1]] ?? decidingJob(jobs);
+    picker.selectedIndex = jobs.indexOf(job);
+    fill(sums, ...sumsOf(job, settings));
+    const [overview, ...rest] = job.graph ? graphSections(job, settings) : programSections(job, settings);
+    replaceCharts(holder, new Timeline(job, settings).element, overview, ...rest);
   };
-  const picker = element("select", { id: "graph", onchange: () => show(picker.selectedIndex) });
-  for (const graph of graphs) picker.append(element("option", {}, graphTitle(graph)));
-  show(0);
-  return element("div", {}, graphs.length > 1 && controls(element("label", {}, "Graph ", picker)), holder);
+  picker.append(...jobs.map((job) => element("option", {}, `${job.fails ? "Fails: " : ""}${job.title}`)));
+  picker.onchange = () => (location.hash = `job-${picker.selectedIndex}`);
+  window.onhashchange = show;
+  show();
 }
 
-const [report, extras] = ["report", "extras"].map((id) => JSON.parse(document.getElementById(id).textContent));
-document.title = `fxfit: ${report.verdict}`;
-const parts = [
-  verdictSection(report, extras),
-  report.graphs.length > 0 && graphSections(report, extras.timelines),
-  report.kernels.length > 0 && kernelSection(report.kernels),
+const report = await readReport();
+const jobs = jobsOf(report);
+const slots = { picker: element("select", { id: "job", autocomplete: "off" }), sums: element("div"), holder: element("div") };
+// Compiled programs for other devices have kernels too, but torch_npu's grouping says nothing of them.
+const showsKernels = report.kernels.some(({ decision }) => decision !== "not_grouped" || jobs.length === 0);
+const main = document.querySelector("main");
+const changes = report.baseline && changeSection(report.baseline);
+const kernels = showsKernels && kernelSection(report.kernels, report.settings);
+const kernelsFail = report.failures.some(({ check }) => check === "kernel" || check === "launch") && !jobs.some((job) => job.fails);
+fill(
+  main,
+  verdictSection(report, jobs, slots.picker, slots.sums),
+  changes,
+  ...(kernelsFail ? [kernels, slots.holder] : [slots.holder, kernels]),
   element("p", { className: "faint" }, `fxfit ${report.tool_version}`),
-];
-document.querySelector("main").append(...parts.filter(Boolean));
+);
+if (jobs.length > 0) followAddress(jobs, report.settings, slots);
+main.ariaBusy = "false";

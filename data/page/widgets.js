@@ -16,42 +16,38 @@ const controls = (...children) => element("div", { className: "controls" }, ...c
 const section = (id, title, ...children) => element("section", { id }, element("h2", {}, title), ...children);
 const formatCount = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
+const placeOf = ({ path, line }) => (line > 1 ? `${path}:${line}` : path);
+const fill = (parent, ...children) => parent.replaceChildren(...element("div", {}, ...children).childNodes);
 const spoken = (spelling) => spelling.replaceAll("_", " ");
 
 const UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 const unitPower = (bytes) => Math.min(Math.floor(Math.log2(Math.max(Math.abs(bytes), 1)) / 10), UNITS.length - 1);
 
+// Rounded as the report's own sentences are.
+const twoDecimals = new Intl.NumberFormat("en", { roundingMode: "halfEven", minimumFractionDigits: 2, maximumFractionDigits: 2 });
+
 function formatSize(bytes) {
-  if (bytes === null) return "unknown";
   const power = unitPower(bytes);
   const scaled = bytes / 1024 ** power;
-  return `${power > 0 && Math.abs(scaled) < 100 ? scaled.toFixed(2) : Math.round(scaled * 10) / 10} ${UNITS[power]}`;
+  return `${power > 0 && Math.abs(scaled) < 100 ? twoDecimals.format(scaled) : Math.round(scaled * 10) / 10} ${UNITS[power]}`;
 }
 
-// A figure of the report, or its lower bound where it is unknown.
-const atLeast = (owner, key) => owner[key] ?? owner[`${key}_at_least`];
+// A figure is {bytes, known}. Where it is not known, `bytes` is what is certain.
+const exactly = (bytes) => ({ bytes, known: true });
+const figure = (owner, key) => ({ bytes: owner[key] ?? owner[`${key}_at_least`] ?? 0, known: owner[key] !== null });
+const sumOf = (figures) => figures.reduce((a, b) => ({ bytes: a.bytes + b.bytes, known: a.known && b.known }), exactly(0));
+const isSomething = ({ bytes, known }) => bytes > 0 || !known;
 
-function formatFigure(owner, key) {
-  return owner[key] === null && atLeast(owner, key) > 0 ? `\u2265 ${formatSize(atLeast(owner, key))}` : formatSize(owner[key]);
+function formatFigure({ bytes, known }) {
+  if (known) return formatSize(bytes);
+  return bytes > 0 ? `unknown, \u2265 ${formatSize(bytes)}` : "unknown";
 }
 
-function indexOfLargest(items, sizeOf, first = 0, end = items.length) {
-  let largest = first;
-  for (let index = first + 1; index < end; index++) {
-    if (sizeOf(items[index]) > sizeOf(items[largest])) largest = index;
-  }
-  return largest;
-}
+const figureText = (value) => toned(value.known ? "" : "caution", formatFigure(value));
 
-// Splits [first, end) into at most `most` runs and keeps each run's largest item, so that no peak is lost.
-function thin(items, sizeOf, most, first = 0, end = items.length) {
-  const run = Math.ceil((end - first) / most);
-  const kept = [];
-  for (let start = first; start < end; start += run) {
-    kept.push(indexOfLargest(items, sizeOf, start, Math.min(start + run, end)));
-  }
-  return kept;
-}
+// The first of equals.
+const largestOf = (items, sizeOf) => items.reduce((best, item) => (sizeOf(item) > sizeOf(best) ? item : best));
 
 function facts(pairs) {
   const fact = ([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
@@ -71,66 +67,17 @@ function sentenceList(sentences, className, shown = 3) {
   return element("div", {}, list(sentences.slice(0, shown)), rest);
 }
 
-// Draws one page of rows at a time, so that any number stays fast. A column is {title, cell(row), className}.
-class PagedTable {
-  constructor(columns, { pageRows = 10, searchHint, searchText, onChoose } = {}) {
-    Object.assign(this, { columns, pageRows, searchText, onChoose, rows: [], matches: [], page: 0 });
-    this.search = element("input", { type: "search", placeholder: searchHint, ariaLabel: searchHint });
-    this.search.oninput = () => this.show(this.rows);
-    this.body = element("tbody");
-    this.status = toned("faint");
-    this.previous = button("Previous", () => this.turnTo(this.page - 1));
-    this.next = button("Next", () => this.turnTo(this.page + 1));
-    const titles = columns.map(({ title, className = "" }) => element("th", { className }, title));
-    const table = element("table", {}, element("thead", {}, element("tr", {}, ...titles)), this.body);
-    this.element = element(
-      "div",
-      {},
-      searchText && controls(this.search),
-      element("div", { className: "rows" }, table),
-      controls(this.previous, this.next, this.status),
-    );
-  }
-
-  show(rows) {
-    const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const matches = (row) => words.every((word) => this.searchText(row).toLowerCase().includes(word));
-    this.rows = rows;
-    this.matches = rows.filter(matches);
-    this.turnTo(0);
-    return this;
-  }
-
-  choose(row) {
-    this.chosen = row;
-    if (!this.matches.includes(row)) {
-      this.search.value = "";
-      this.matches = this.rows;
-    }
-    this.turnTo(Math.floor(this.matches.indexOf(row) / this.pageRows));
-    this.onChoose(row);
-  }
-
-  turnTo(page) {
-    const total = this.matches.length;
-    const first = page * this.pageRows;
-    const end = Math.min(first + this.pageRows, total);
-    this.page = page;
-    this.body.replaceChildren(...this.matches.slice(first, end).map((row) => this.drawRow(row)));
-    this.previous.hidden = this.next.hidden = total <= this.pageRows;
-    this.previous.disabled = page === 0;
-    this.next.disabled = end === total;
-    const range = `${formatCount(first + 1)} to ${formatCount(end)} of ${formatCount(total)}`;
-    this.status.textContent = total === 0 ? "None" : total > this.pageRows ? range : "";
-  }
-
-  drawRow(row) {
-    const cells = this.columns.map(({ cell, className = "" }) => element("td", { className }, cell(row)));
-    const line = element("tr", { className: row === this.chosen ? "chosen" : "" }, ...cells);
-    if (!this.onChoose) return line;
-    const onkeydown = (event) => event.key === "Enter" && this.choose(row);
-    return Object.assign(line, { tabIndex: 0, onclick: () => this.choose(row), onkeydown });
-  }
+// Nothing where there are no sentences.
+function titledList(id, title, sentences, className, shown) {
+  return sentences.length > 0 && element("div", { id }, element("h3", {}, title), sentenceList(sentences, className, shown));
 }
 
-const numberColumn = (title, cell) => ({ title, cell, className: "number" });
+// Each item is {label, colour}, with a figure as `value` if it has one. A line is a limit, not a part.
+function legend(items) {
+  const entry = ({ label, colour, value, isLine }) => {
+    const mark = element("i", { className: isLine ? "line" : colour ? "" : "open" });
+    if (colour) mark.style[isLine ? "color" : "background"] = `var(--${colour})`;
+    return element("li", {}, mark, label, value && " ", value && element("b", {}, figureText(value)));
+  };
+  return element("ul", { className: "legend" }, ...items.filter(Boolean).map(entry));
+}

@@ -5,6 +5,7 @@ import os
 import select
 import shutil
 import subprocess
+import time
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [
@@ -16,9 +17,9 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
     "--remote-debugging-pipe",
-    "--window-size=1280,1000",
 ]
 PATIENCE_SECONDS = 120
+TWO_FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
 class Browser:
@@ -61,12 +62,22 @@ class Browser:
         assert "error" not in message, message
         return message["result"]
 
-    def open(self, path):
+    def open(self, path, width=1280):
+        """Returns once the page has drawn its report."""
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=1000, deviceScaleFactor=1, mobile=False)
         self.events.clear()
         self.call("Page.navigate", url=path.as_uri())
         while not self.told("Page.loadEventFired"):
             self._receive()
-        self.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        self.wait_until("document.querySelector('main').ariaBusy === 'false'")
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self.evaluate(condition):
+            assert not self.told("Runtime.exceptionThrown")
+            assert time.monotonic() < deadline, condition
+            self.evaluate(TWO_FRAMES)
+        self.evaluate(TWO_FRAMES)
 
     def evaluate(self, expression):
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
@@ -82,7 +93,7 @@ class Browser:
         point = {"x": box["x"] + across * box["width"], "y": box["y"] + box["height"] / 2}
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **point)
-        self.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        self.evaluate(TWO_FRAMES)
 
     def texts(self, selector):
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map((e) => e.textContent)")

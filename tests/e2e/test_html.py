@@ -1,13 +1,19 @@
-"""The HTML page, in a real browser."""
+"""The HTML page, in a real browser, against the JSON report of the same run."""
+
+import json
+import re
 
 import pytest
 from browser import CHROMIUM, Browser
 from hostile import HOSTILE_NAMES, hostile_inputs
+from wrappers import launching_program, training_step
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="no chromium on PATH")
 
 MODEL = "data/examples/tiny-llama.pt2"
 KERNELS = "data/examples/kernels.json"
+UNKNOWN = "tests/fixtures/nonzero.pt2"
+UNITS = {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40}
 
 
 @pytest.fixture(scope="module")
@@ -22,9 +28,12 @@ def show(fxfit, browser, tmp_path):
     """Opens the page of a check and gives its JSON report. The page must stay silent and fetch nothing."""
     page = tmp_path / "report.html"
 
-    def opened(*arguments):
+    def opened(*arguments, width=1280):
         report = fxfit.json("check", *arguments, "--html", page, code=None)
-        browser.open(page)
+        browser.open(page, width)
+        assert browser.texts("h1")[0].startswith(f"fxfit: {report['verdict'].upper()}")
+        assert browser.texts("#summary")[0].lower() == report["summary"].lower() + "."
+        assert not {"undefined", "NaN", "null", "false"} & set(re.findall(r"\w+", browser.texts("main")[0]))
         return report
 
     yield opened
@@ -33,53 +42,182 @@ def show(fxfit, browser, tmp_path):
     assert [url for url in urls if not url.startswith("data:")] == [page.as_uri()]
 
 
+def sizes(*texts):
+    found = re.findall(r"([\d.]+) ([KMGT]iB|B)\b", " ".join(texts))
+    return [float(number) * UNITS[unit] for number, unit in found]
+
+
+def about(expected):
+    return pytest.approx(expected, rel=0.006)
+
+
 def search(browser, section, words):
     browser.click(f"{section} input[type=search]")
     browser.call("Input.insertText", text=words)
 
 
-def test_choosing_the_peak_lists_its_tensors(show, browser):
-    peak = show(MODEL, KERNELS, "--device", "ascend-910b3")["graphs"][0]["whole_model"]["peak"]
-    browser.click("#timeline canvas", across=0.1)
-    assert "The peak" not in browser.texts("#moment")[0]
-
-    browser.click("#peak")
-    assert f": {peak['node']} (" in browser.texts("#moment")[0]
-    listed = browser.texts("#timeline td:first-child")
-    assert {tensor["name"] for tensor in peak["largest_tensors"]} <= set(listed)
+def bar_heights(browser, holder):
+    """Without the hatching over what is unknown, which has no label."""
+    chart = f"Chart.getChart(document.querySelector('{holder} canvas'))"
+    datasets = browser.evaluate(f"{chart}.data.datasets.filter((set) => set.label).map((set) => [...set.data])")
+    return [sum(parts) for parts in zip(*datasets, strict=True)]
 
 
-def test_the_charts_add_up_to_the_report(show, browser):
-    report = show(MODEL, KERNELS, "--device", "ascend-910b3", "--calibration", "gptq")
+def assert_sum(browser, holder, total, limit):
+    assert sizes(*browser.texts(f"{holder} h3")) == about([total, limit, abs(limit - total)])
+    assert sum(sizes(*browser.texts(f"{holder} li"))) == about(total)
+    assert len(browser.texts(f"{holder} .bad")) == (total > limit)
 
-    def bar_heights(section):
-        datasets = browser.evaluate(
-            f"Chart.getChart(document.querySelector('{section} canvas')).data.datasets.map((set) => [...set.data])"
-        )
-        return [sum(parts) for parts in zip(*datasets, strict=True)]
 
-    assert bar_heights("#subgraphs") == [part["device_bytes"] for part in report["graphs"][0]["partition"]["subgraphs"]]
-    grouped = next(kernel for kernel in report["kernels"] if kernel["decision"] == "grouped")
+def assert_job(browser, report, need):
+    """The sum, the timeline, the worst moment's tensors and the remedies are the report's."""
+    settings = report["settings"]
+    total = need["reserved_bytes"] + need["runtime_bytes"] + settings["reserve"]
+    assert_sum(browser, "#device-sum", total, settings["device_memory"])
+    heights = bar_heights(browser, "#device-chart")
+    assert heights == [sum(moment["device"].values()) for moment in need["timeline"]]
+    assert max(heights) == need["device_bytes"]
+    for shown, remedy in zip(browser.texts("#remedies li"), report["remedies"], strict=True):
+        assert shown.endswith(remedy["message"][1:])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--device", "h100", "--reserve", "1GiB"],
+        ["--device-memory", "400MiB"],
+        ["--device-memory", "1GiB", "--calibration", "gptq", "--allocator", "caching", "--runtime-memory", "100MiB"],
+        ["--device-memory", "1GiB", "--residency", "whole"],
+    ],
+)
+def test_a_graph_shows_its_sum_and_its_timeline(show, browser, options):
+    report = show(MODEL, *options)
+    assert_job(browser, report, report["graphs"][0]["run"])
+
+
+def test_a_click_on_the_timeline_shows_what_is_live_there(show, browser):
+    timeline = show(MODEL, "--device-memory", "400MiB")["graphs"][0]["run"]["timeline"]
+    steps = set()
+    for across in (0.1, 0.5, 0.97):
+        browser.click("#device-chart canvas", across=across)
+        steps.add(step := browser.evaluate("document.querySelector('#timeline [type=range]').valueAsNumber"))
+        assert sizes(browser.texts("#moment p")[0]) == about([sum(timeline[step]["device"].values())])
+        assert browser.texts("#moment td:first-child") == [each["name"] for each in timeline[step]["largest_tensors"]]
+    assert len(steps) == 3
+
+
+def test_a_failing_subgraph_shows_its_own_peak(show, browser):
+    subgraphs = show(MODEL, "--device-memory", "200MiB")["graphs"][0]["partition"]["subgraphs"]
+    failing = [subgraph for subgraph in subgraphs if not subgraph["fits"]]
+    browser.click("#subgraphs [type=checkbox]")
+    assert browser.texts("#subgraphs tr[tabindex] td:first-child") == [str(each["index"]) for each in failing[:10]]
+    browser.click("#subgraphs tr[tabindex]")
+    assert sizes(*browser.texts("#subgraph h3")) == about([failing[0]["device_bytes"]])
+    assert browser.texts("#subgraph td:first-child") == [each["name"] for each in failing[0]["peak"]["largest_tensors"]]
+
+
+def test_a_full_host_is_drawn_with_its_remedy(show, browser):
+    report = show(MODEL, "--device", "h100", "--calibration", "gptq", "--host-memory", "1GiB")
+    run = report["graphs"][0]["run"]
+    assert_sum(browser, "#host-sum", run["host_bytes"], 1 << 30)
+    assert bar_heights(browser, "#host-chart") == [sum(moment["host"].values()) for moment in run["timeline"]]
+    assert "larger_host" in [remedy["kind"] for remedy in report["remedies"]]
+    assert_job(browser, report, run)
+
+
+def test_subgraphs_are_not_green_when_the_whole_model_fails(show, browser):
+    graph = show(MODEL, "--device-memory", "1GiB", "--residency", "whole")["graphs"][0]
+    assert sizes(*browser.texts("#device-sum h3"))[0] == about(graph["whole_model"]["device_bytes"])
+    assert browser.texts(".good") == []
+
+
+def test_growth_and_optimal_cuts_are_listed(fxfit, show, browser, tmp_path):
+    old = tmp_path / "old.json"
+    old.write_text(fxfit("check", MODEL, "--shape", "input_ids=1x8", "--json").stdout)
+    report = show(MODEL, "--device-memory", "1GiB", "--cuts", "optimal", "--baseline", old, "--max-growth", "5%")
+    change = report["baseline"]["memory_changes"][0]
+    row = browser.texts("#changes tbody tr:first-child td")[:5]
+    assert sizes(*row) == about([change["old"], change["new"], change["growth_bytes"]])
+    pieces = report["graphs"][0]["partition"]["optimal_cuts"]["subgraphs"]
+    assert browser.texts("#cuts td:nth-child(3)") == [piece["last_target"] for piece in pieces]
+    assert sizes(*browser.texts("#cuts td:last-child")) == about([piece["device_bytes"] for piece in pieces])
+
+
+def test_an_unknown_size_is_marked(show, browser):
+    assert show(UNKNOWN, "--device-memory", "1GiB")["graphs"][0]["run"]["device_bytes"] is None
+    assert re.search("unknown.*cannot be shown to fit", browser.texts("#device-sum h3")[0])
+    assert "Unknown" in browser.texts("#device-chart li")
+    assert "unknown" in browser.texts("#subgraph h3")[0]
+    assert browser.texts(".good") == []
+
+
+def test_it_opens_on_the_failure_and_back_returns_to_it(show, browser):
+    paths = ["tests/fixtures/static.pt2", MODEL, "tests/fixtures/dynamo.onnx"]
+    show(*paths, "--device-memory", "400MiB")
+
+    def assert_shows(index):
+        browser.wait_until(f"document.querySelector('#overview h2').textContent === '{paths[index]}'")
+        assert browser.evaluate("job.selectedIndex") == index
+
+    assert_shows(1)
+    for index in (0, 2):
+        browser.evaluate(f"job.selectedIndex = {index}; job.dispatchEvent(new Event('change'))")
+        assert_shows(index)
+    for index in (0, 1):
+        browser.evaluate("history.back()")
+        assert_shows(index)
+
+
+def test_a_training_step_is_one_job(show, browser, tmp_path):
+    report = show(*training_step(tmp_path), "--device-memory", "1GiB", "--step-state", "200MiB")
+    assert_job(browser, report, report["programs"][0])
+    assert browser.texts("#moment h3")[0].startswith("Backward program")
+    assert sizes(*browser.texts("#overview td:last-child")) == about([one["peak_bytes"] for one in report["programs"]])
+
+
+def test_a_launch_shows_its_sum(show, browser, tmp_path):
+    report = show(launching_program(tmp_path), "--device-memory", "2GiB")
+    assert_sum(browser, "#launch-sum", report["kernels"][0]["launch"]["total_bytes"], 2 << 30)
+    assert "MEMORY_RATIO=" in browser.texts("#remedies li")[0]
+
+
+def test_a_kernel_that_is_filtered_away_takes_its_details_with_it(show, browser):
+    kernels = show(KERNELS, "--device", "ascend-910b3")["kernels"]
+    grouped = next(kernel for kernel in kernels if kernel["decision"] == "grouped")
+    assert browser.texts("#kernel h3") == [next(kernel["name"] for kernel in kernels if kernel["reason"])]
     search(browser, "#kernels", grouped["name"])
+    assert browser.texts("#kernel") == [""]
     browser.click("#kernels tbody tr")
-    assert bar_heights("#kernels")[-1] == grouped["footprint"]["total_bytes"]
+    assert bar_heights(browser, "#kernel")[-1] == grouped["footprint"]["total_bytes"]
 
 
-def test_the_schema_table_can_be_searched(show, browser):
-    entries = show(MODEL)["graphs"][0]["schemas"]["entries"]
-    attention = next(entry for entry in entries if entry["label"])
-    search(browser, "#schemas", attention["label"].lower())
-    assert browser.texts("#schemas td:nth-child(2)") == [attention["op"]]
+def test_thousands_of_subgraphs_make_a_small_page_that_sorts_and_searches(show, browser, tmp_path):
+    count, largest = 4000, 2777
+    nodes = [{"name": "n-1", "op": "placeholder", "value": {"dtype": "uint8", "shape": [1], "stride": [1]}}]
+    for index in range(count):
+        value = {"dtype": "uint8", "shape": [1 << 20 if index == largest else 1024], "stride": [1]}
+        call = {"op": "call_module", "target": f"experts.{index}", "args": [{"node": f"n{index - 1}"}]}
+        nodes.append({"name": f"n{index}", **call, "value": value})
+    nodes.append({"name": "output", "op": "output", "args": [{"node": nodes[-1]["name"]}]})
+    modules = [{"name": f"experts.{index}", "classes": ["Expert"]} for index in range(count)]
+    graph = tmp_path / "experts.json"
+    graph.write_text(json.dumps({"fx_graph_version": 1, "modules": modules, "nodes": nodes}))
+    run = show(graph, "--targets", "Expert", "--device-memory", "1KiB")["graphs"][0]["run"]
+    assert (tmp_path / "report.html").stat().st_size < 600_000
+    heights = bar_heights(browser, "#device-chart")
+    assert len(heights) < count
+    assert max(heights) == run["device_bytes_at_least"]
+    browser.click("#subgraphs th:nth-child(5) button")
+    assert browser.texts("#subgraphs td:nth-child(2)")[0] == f"experts.{largest}"
+    search(browser, "#subgraphs", "experts.3999")
+    assert browser.texts("#subgraphs td:nth-child(2)") == ["experts.3999"]
 
 
-def test_each_of_several_graphs_can_be_shown(show, browser):
-    paths = [MODEL, "tests/fixtures/nonzero.pt2", "tests/fixtures/control-flow.pt2", "tests/fixtures/dynamo.onnx"]
-    show(*paths, "--device-memory", "1MiB", "--residency", "whole")
-    assert browser.texts("h1") == ["fxfit: FAIL"]
-    for index, path in enumerate(paths):
-        browser.evaluate(f"graph.selectedIndex = {index}; graph.dispatchEvent(new Event('change'))")
-        assert browser.texts("#overview h2") == [path]
-        assert not {"undefined", "NaN", "null"} & set(browser.evaluate("document.body.innerText").split())
+def test_a_narrow_window_cuts_nothing_off(show, browser, tmp_path):
+    inputs = [MODEL, KERNELS, launching_program(tmp_path), "--calibration", "gptq", "--host-memory", "1GiB"]
+    show(*inputs, "--device-memory", "400MiB", width=360)
+    overflows = "(e) => e.getBoundingClientRect().right > 360 || (e.tagName === 'TD' && e.scrollWidth > e.clientWidth)"
+    assert browser.evaluate(f"[...document.querySelectorAll('main *:not(option)')].filter({overflows}).length") == 0
 
 
 def test_names_stay_text(show, browser, tmp_path):

@@ -5,6 +5,7 @@ import json
 import jsonschema
 import pytest
 from hostile import hostile_inputs
+from wrappers import launching_program, training_step
 
 MODEL = "data/examples/tiny-llama.pt2"
 KERNELS = "data/examples/kernels.json"
@@ -34,12 +35,25 @@ def schemas(root):
         ["check", "tests/fixtures/tiny-moe.pt2", "--calibration", "gptq", "--device-memory", "64KiB"],
         ["check", MODEL, "--device", "h100", "--cuts", "optimal", "--shape", "input_ids=1x64"],
         ["partition", MODEL, "--device-memory", "1KiB", "--residency", "whole"],
+        ["check", MODEL, "--device", "ascend-910b3", "--calibration", "gptq", "--timeline", "--strict"],
         ["schemas", MODEL],
         ["kernels", KERNELS, "--device", "ascend-910b3", "--fail-on-fallback"],
     ],
 )
 def test_reports(fxfit, schemas, arguments):
     jsonschema.validate(fxfit.json(*arguments, code=None), closed(schemas["report"]))
+
+
+def test_programs(fxfit, schemas, tmp_path):
+    inputs = [*training_step(tmp_path), launching_program(tmp_path)]
+    report = fxfit.json("check", *inputs, "--device-memory", "2GiB", "--timeline", code=1)
+    assert all(report[key] for key in ("programs", "caveats", "remedies"))
+    jsonschema.validate(report, closed(schemas["report"]))
+
+
+def test_the_timeline_is_written_only_on_request(fxfit):
+    assert "timeline" not in fxfit.json("check", MODEL)["graphs"][0]["run"]
+    assert fxfit.json("check", MODEL, "--timeline")["graphs"][0]["run"]["timeline"]
 
 
 @pytest.mark.parametrize("gate", [[], ["--max-growth", "5%"], ["--max-growth", "1MiB"]])

@@ -69,6 +69,7 @@ def test_names_stay_text_in_a_diff(fxfit, tmp_path):
         (["--device", "ascend-910b3", "--residency", "whole"], "pass"),
         (["--device", "ascend-910b3", "--fail-on-fallback"], "fail"),
         (["--device", "ascend-910b3", "tests/fixtures/nonzero.pt2"], "fail"),
+        (["--device", "ascend-910b3", "--calibration", "gptq", "--host-memory", "1GiB"], "fail"),
         (["--device-memory", "1KiB"], "fail"),
         (["--device-memory", "1KiB", "--residency", "whole"], "fail"),
         (["--host-memory", "1TiB"], "pass"),
@@ -93,6 +94,8 @@ def test_every_rendering_gives_the_verdict(fxfit, tmp_path, arguments, verdict):
     for counted in (suites, *suites):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
             assert int(counted.get(attribute)) == len(list(counted.iter(tag)))
+    names = [(case.get("classname"), case.get("name")) for case in suites.iter("testcase")]
+    assert len(set(names)) == len(names)
     kinds = [case.get("name").split()[0] for case in suites.iter("testcase")]
     assert kinds.count("subgraph") == sum(len(graph["partition"]["subgraphs"]) for graph in report["graphs"])
     assert kinds.count("kernel") == len(report["kernels"])

@@ -16,11 +16,12 @@ inline Report report_for(int64_t device_bytes) {
   GraphResult& graph = report.graphs.emplace_back();
   graph.path = "model.pt2";
   graph.patterns = {"Layer"};
+  graph.run.runs_subgraphs = true;
   graph.shapes = {{"input_ids", {2, 128}}};
   return report;
 }
 
-// Its need is all weights.
+// Its need is all weights, and counts towards the run.
 inline SubgraphResult& add_subgraph(Report& report, std::string_view target, Bytes need) {
   GraphResult& graph = report.graphs.back();
   SubgraphResult& subgraph = graph.subgraphs.emplace_back();
@@ -28,6 +29,9 @@ inline SubgraphResult& add_subgraph(Report& report, std::string_view target, Byt
   graph.name_lists.push_back(graph.strings.add(target));
   subgraph.device.weights = need;
   subgraph.fits = need.fits(report.settings.device_budget().value_or(0));
+  DeviceNeed& run = graph.run.device;
+  run.allocated = run.reserved = larger(run.allocated, need);
+  run.fits = run.reserved.fits(report.settings.device_budget().value_or(0));
   return subgraph;
 }
 
@@ -36,8 +40,7 @@ inline KernelResult fallback(std::string name, FallbackReason reason = FallbackR
           .path = "output_code.py",
           .line = 12,
           .decision = KernelDecision::kFallback,
-          .reason = reason,
-          .message = "it is too large"};
+          .reason = reason};
 }
 
 template <class Write>

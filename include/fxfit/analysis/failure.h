@@ -1,12 +1,28 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace fxfit {
 
-enum class Check : uint8_t { kGrowth, kSubgraph, kWholeModel, kRun, kHost, kProgram, kKernel, kCaveat, kInput };
+enum class Check : uint8_t {
+  kGrowth,
+  kSubgraph,
+  kWholeModel,
+  kRun,
+  kHost,
+  kProgram,
+  kKernel,
+  kLaunch,
+  kCaveat,
+  kInput
+};
+constexpr std::array<std::string_view, 10> spellings(Check) {
+  return {"growth", "subgraph", "whole_model", "run", "host", "program", "kernel", "launch", "caveat", "input"};
+}
 
 // One reason for a failing verdict: in words, and by what it is about, so that no output has to read the words.
 struct Failure {
@@ -14,7 +30,7 @@ struct Failure {
   std::string subject;  // "subgraph 4 (model.layers.3)", "whole model", "host", "kernel triton_poi_fused_0".
   std::string message;
   Check check = Check::kGrowth;
-  size_t item = 0;      // Among the report's graphs, programs or kernels.
+  size_t item = 0;      // Among the report's graphs, programs, kernels or caveats.
   size_t subgraph = 0;  // The first that it stands for.
 };
 

@@ -87,7 +87,6 @@ struct KernelResult {
   std::optional<int64_t> line;
   KernelDecision decision = KernelDecision::kNotGrouped;
   std::optional<FallbackReason> reason;
-  std::string message;
   bool auto_blockify = false;
   std::optional<int64_t> budget_bytes;
   std::optional<Footprint> footprint;

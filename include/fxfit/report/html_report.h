@@ -5,7 +5,7 @@
 
 namespace fxfit {
 
-// One page that needs no network. A graph with no timeline gets no chart of live memory.
+// One page that needs no network. It holds an abridged JSON report, and draws nothing else.
 void write_html_report(const Report& report, Sink& sink);
 
 }  // namespace fxfit

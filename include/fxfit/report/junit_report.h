@@ -5,7 +5,7 @@
 
 namespace fxfit {
 
-// A test case for each subgraph and kernel. It has a failed one exactly when the verdict is a failure.
+// A test case for each run, subgraph, program and kernel. It has a failed one exactly when the verdict is a failure.
 void write_junit_report(const Report& report, Sink& sink);
 
 }  // namespace fxfit

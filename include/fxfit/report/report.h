@@ -29,6 +29,37 @@ struct Timings {
   double total = 0;
 };
 
+// Something that the figures leave out. It qualifies a pass, and fails a strict check.
+struct Caveat {
+  std::string path;
+  std::string brief;
+  std::string message;
+};
+
+enum class RemedyKind : uint8_t {
+  kExpandableSegments,
+  kNoPadding,
+  kSequential,
+  kSmallerBatch,
+  kFinerCuts,
+  kLargerDevice,
+  kDiskOffload,
+  kFewerSamples,
+  kLargerHost,
+  kLowerRatio
+};
+constexpr std::array<std::string_view, 10> spellings(RemedyKind) {
+  return {"expandable_segments", "no_padding",   "sequential",    "smaller_batch", "finer_cuts",
+          "larger_device",       "disk_offload", "fewer_samples", "larger_host",   "lower_ratio"};
+}
+
+// What to change about something that does not fit.
+struct Remedy {
+  std::string path;
+  RemedyKind kind = RemedyKind::kLargerDevice;
+  std::string message;
+};
+
 // The result of one run over all its inputs.
 struct Report {
   Settings settings;
@@ -42,6 +73,8 @@ struct Report {
 
   Verdict verdict = Verdict::kUnjudged;
   std::vector<Failure> failures;
+  std::vector<Caveat> caveats;
+  std::vector<Remedy> remedies;
   std::vector<std::string> warnings;   // About the run as a whole; a graph has its own.
   std::optional<ReportDiff> baseline;  // Its failures and warnings are among the report's own.
 };

@@ -4,7 +4,7 @@
 
 namespace fxfit {
 
-// Sets the report's verdict, failures and warnings from its results and settings.
+// Sets the report's verdict, failures, caveats, remedies and warnings from its results and settings.
 void judge(Report& report);
 
 // The run's, then each graph's behind its path.

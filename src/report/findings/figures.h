@@ -17,9 +17,21 @@ inline std::optional<int64_t> allocator_room(const Settings& settings) {
   return budget ? std::optional(std::max<int64_t>(*budget - settings.runtime_bytes, 0)) : std::nullopt;
 }
 
-// Negative for a shortfall.
-inline std::optional<int64_t> headroom(Bytes need, std::optional<int64_t> budget) {
-  return budget && need.known() ? std::optional(*budget - need.at_least()) : std::nullopt;
+// What the device must have.
+inline Bytes device_total(const DeviceNeed& need, const Settings& settings) {
+  return need.reserved + Bytes(settings.runtime_bytes) + Bytes(settings.reserve_bytes);
+}
+
+// Whether the job goes through the graph's subgraphs, so that each must fit.
+inline bool judges_subgraphs(const GraphResult& graph, const Settings& settings) {
+  return settings.residency == Residency::kSequential && graph.run.runs_subgraphs;
+}
+
+// What a need leaves of the device, negative for a shortfall. Empty where the allocator's extra is what does not fit.
+inline std::optional<int64_t> headroom(Bytes need, std::optional<bool> fits, const Settings& settings) {
+  const std::optional<int64_t> room = allocator_room(settings);
+  if (!room || !need.known() || (need.at_least() <= *room && fits != true)) return std::nullopt;
+  return *room - need.at_least();
 }
 
 inline Bytes total(const BytesByPurpose& split) { return std::accumulate(split.begin(), split.end(), Bytes()); }

@@ -232,14 +232,15 @@ std::string why_nothing_fits(const PlanResult& result) {
   const Settings& settings = result.plan.settings;
   if (graph.run.device.fits == false) {
     if (settings.residency == Residency::kWhole)
-      return "the whole model " + whole_model_shortfall(graph, settings) + what_would_do(result);
+      return "the whole model " +
+             device_shortfall(graph.run.device, describe_moment(graph.run.worst, settings), settings) +
+             what_would_do(result);
     const size_t index = worst_subgraph(graph, [](const SubgraphResult& subgraph) { return subgraph.device.total(); });
     return fmt::format("the smallest piece that is still too large is {}. It {}{}", subgraph_subject(graph, index),
                        subgraph_shortfall(graph, graph.subgraphs[index], settings), what_would_do(result));
   }
   if (graph.run.host.fits == false) {
-    const size_t index = worst_subgraph(graph, [](const SubgraphResult& subgraph) { return subgraph.host_bytes; });
-    return "at the least, the host " + host_shortfall(graph, index, settings);
+    return "at the least, the host " + host_shortfall(graph, settings);
   }
   return fmt::format("memory is unknown: {}", fmt::join(sentences(graph, Severity::kUnknown), "; and "));
 }

@@ -1,5 +1,7 @@
 #include "report/findings/program_wording.h"
 
+#include <algorithm>
+
 #include "fxfit/core/text.h"
 #include "report/findings/subjects/subjects.h"
 
@@ -62,6 +64,15 @@ std::vector<Statement> statements(const ProgramResult& program, const Settings& 
                     "no optimizer state is counted"});
   }
   return said;
+}
+
+std::optional<Statement> state_several_steps(const std::vector<ProgramResult>& programs) {
+  const int64_t steps = std::ranges::count(programs, ProgramKind::kForward, &ProgramResult::kind);
+  if (steps < 2) return std::nullopt;
+  const std::string brief = fmt::format("{} forward programs are each judged alone", steps);
+  return Statement{
+      kCaveat,
+      brief + "; if graph breaks made them of one step, what they save adds up, so compile with fullgraph=True", brief};
 }
 
 }  // namespace fxfit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,5 +18,7 @@ std::string program_subject(const ProgramResult& program);
 
 // Why its figures are unknown, and what they leave out.
 std::vector<Statement> statements(const ProgramResult& program, const Settings& settings);
+// A graph break makes several steps of one.
+std::optional<Statement> state_several_steps(const std::vector<ProgramResult>& programs);
 
 }  // namespace fxfit

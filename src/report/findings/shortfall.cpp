@@ -1,38 +1,80 @@
 #include "report/findings/shortfall.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
+#include "report/findings/figures.h"
 #include "report/findings/wording.h"
 
 namespace fxfit {
 namespace {
+
+struct Term {
+  Bytes bytes;
+  std::string name;
+};
+
+// The first term, and each other that is not nothing.
+std::vector<std::string> spell_terms(const std::vector<Term>& terms) {
+  std::vector<std::string> spelled;
+  for (const Term& term : terms) {
+    if (spelled.empty() || term.bytes != Bytes()) spelled.push_back(format_size(term.bytes) + " " + term.name);
+  }
+  return spelled;
+}
+
+std::string listed(const std::vector<Term>& terms) { return fmt::to_string(fmt::join(spell_terms(terms), ", ")); }
+
+std::string added_up(const std::vector<Term>& terms, Bytes sum, std::optional<int64_t> limit) {
+  const std::vector<std::string> spelled = spell_terms(terms);
+  std::string text = fmt::to_string(fmt::join(spelled, " + "));
+  if (spelled.size() > 1) text += " = " + format_size(sum);
+  if (!limit) return text;
+  text += fmt::format("{} of {}", spelled.size() > 1 ? "" : ",", format_size(*limit));
+  if (sum.at_least() > *limit) return text + ": short by " + format_size(excess(sum, Bytes(*limit)));
+  return sum.known() ? fmt::format("{}: {} left", text, format_size(*limit - sum.at_least())) : text;
+}
 
 std::string over_budget(Bytes need, int64_t budget) {
   return fmt::format("needs {}, {} more than the {} available", format_size(need),
                      format_size(need.at_least() - budget), format_size(budget));
 }
 
-std::string where(const GraphResult& graph, const DeviceSplit& device, const Peak* peak) {
-  if (device.linear) {
-    const std::string linear = excerpt(graph.strings[device.linear]);
-    if (device.phase == Phase::kSearching) return fmt::format(", while searching for the scales of {}", linear);
-    return fmt::format(", while {} {}", spelling(device.phase), linear);
-  }
-  if (peak == nullptr) return "";
-  return fmt::format(", at node {}{}", excerpt(peak->node), peak->module.empty() ? "" : " in " + excerpt(peak->module));
+std::string holdings(const BytesByPurpose& split, std::string_view weights, std::string_view statistics) {
+  const auto of = [&](Purpose purpose) { return split[static_cast<size_t>(purpose)]; };
+  return listed({{of(Purpose::kWeights), fmt::format("of {}", weights)},
+                 {of(Purpose::kStatistics), fmt::format("of {}", statistics)},
+                 {of(Purpose::kActivations), "of activations"},
+                 {of(Purpose::kWorkspace), "of workspace"},
+                 {of(Purpose::kSolver), "for the solver"},
+                 {of(Purpose::kCache), "of cached activations"}});
 }
 
-std::string holdings(const GraphResult& graph, const DeviceSplit& device, const Peak* peak, const Settings& settings) {
-  std::string parts = format_size(device.weights) + " of weights";
-  const auto add = [&](Bytes bytes, std::string_view what) {
-    if (bytes.at_least() > 0) parts += fmt::format(", {} {}", format_size(bytes), what);
-  };
-  add(device.statistics, fmt::format("of {}", statistics_noun(settings.calibration)));
-  add(device.activations, "of activations");
-  add(device.solver, "for the solver");
-  return parts + where(graph, device, peak);
+// ", while solving mlp.down_proj".
+std::string during(Phase phase, std::string_view module) {
+  if (module.empty()) return phase == Phase::kRunning ? "" : fmt::format(", while {}", spelling(phase));
+  if (phase == Phase::kRunning) return ", in " + excerpt(module);
+  return fmt::format(", while {} {}", phase == Phase::kSearching ? "searching for the scales of" : spelling(phase),
+                     excerpt(module));
+}
+
+std::string subgraph_moment(const GraphResult& graph, const SubgraphResult& subgraph, const Settings& settings) {
+  const DeviceSplit& split = subgraph.device;
+  const std::string parts = holdings({split.weights, split.statistics, split.activations, Bytes(), split.solver},
+                                     "weights", statistics_noun(settings.calibration));
+  const Peak* peak = subgraph.peak.get();
+  if (split.linear || peak == nullptr) return parts + during(split.phase, graph.strings[split.linear]);
+  return fmt::format("{}, at node {}{}", parts, excerpt(peak->node),
+                     peak->module.empty() ? "" : " in " + excerpt(peak->module));
+}
+
+std::vector<Term> host_terms(const HostNeed& need) {
+  const bool saving_is_worse = need.saving.at_least() > need.growth.at_least();
+  return {{need.model, "of weights"},
+          {need.process, "for the process"},
+          {larger(need.growth, need.saving), saving_is_worse ? "for saving" : "of caches and statistics"}};
 }
 
 }  // namespace
@@ -44,32 +86,57 @@ std::string subgraph_subject(const GraphResult& graph, size_t index) {
   return fmt::format("subgraph {} ({}{})", index, excerpt(graph.strings[targets.front()]), last);
 }
 
-std::string worst_moment(const GraphResult& graph, const SubgraphResult& subgraph, const Settings& settings) {
-  return holdings(graph, subgraph.device, subgraph.peak.get(), settings);
+std::string describe_moment(const Stretch& moment, const Settings& settings) {
+  return holdings(moment.device, "weights", statistics_noun(settings.calibration)) +
+         during(moment.phase, moment.module) +
+         (moment.modifier.empty() ? "" : fmt::format(" ({})", excerpt(moment.modifier)));
+}
+
+std::string describe_moment(const ProgramStretch& moment) {
+  const std::string parts = holdings(moment.device, "inputs", "step state");
+  return moment.line == 0 ? parts
+                          : fmt::format("{}, at line {} of the {} program", parts, moment.line, spelling(moment.kind));
+}
+
+std::string device_sum(const DeviceNeed& need, const Settings& settings) {
+  const Bytes extra = settings.allocator == Allocator::kNone ? Bytes() : excess(need.reserved, need.allocated);
+  return added_up({{need.allocated, "allocated"},
+                   {extra, "allocator's extra"},
+                   {Bytes(settings.runtime_bytes), "runtime"},
+                   {Bytes(settings.reserve_bytes), "reserve"}},
+                  device_total(need, settings),
+                  settings.device ? std::optional(settings.device->memory_bytes) : std::nullopt);
+}
+
+std::string host_sum(const HostNeed& need, const Settings& settings) {
+  return added_up(host_terms(need), need.total(), settings.host_memory_bytes);
+}
+
+std::string device_shortfall(const DeviceNeed& need, const std::string& moment, const Settings& settings) {
+  const Bytes extra = excess(need.reserved, need.allocated);
+  return fmt::format("{}: {}{}", over_budget(need.reserved, allocator_room(settings).value_or(0)), moment,
+                     extra.at_least() > 0 ? fmt::format("; and {} more for the allocator", format_size(extra)) : "");
 }
 
 std::string subgraph_shortfall(const GraphResult& graph, const SubgraphResult& subgraph, const Settings& settings) {
-  const Bytes need = subgraph.device.total();
-  const int64_t budget = *settings.device_budget();
-  return over_budget(need, budget) + ": " + worst_moment(graph, subgraph, settings);
+  const Bytes allocated = subgraph.device.total();
+  const int64_t room = allocator_room(settings).value_or(0);
+  const std::string moment = subgraph_moment(graph, subgraph, settings);
+  if (allocated.at_least() > room) return over_budget(allocated, room) + ": " + moment;
+  return fmt::format("allocates {} of the {} available, which leaves the allocator too little: {}",
+                     format_size(allocated), format_size(room), moment);
 }
 
-std::string whole_model_shortfall(const GraphResult& graph, const Settings& settings) {
-  const WholeModelResult& whole = graph.whole_model;
-  return over_budget(whole.device.total(), *settings.device_budget()) + ": " +
-         holdings(graph, whole.device, whole.peak.get(), settings);
+std::string host_shortfall(const GraphResult& graph, const Settings& settings) {
+  const HostNeed& need = graph.run.host;
+  return over_budget(need.total(), settings.host_memory_bytes.value_or(0)) + ": " + listed(host_terms(need));
 }
 
-std::string host_shortfall(const GraphResult& graph, size_t subgraph_index, const Settings& settings) {
-  const SubgraphResult& subgraph = graph.subgraphs[subgraph_index];
-  const Bytes weights = graph.whole_model.device.weights;
-  const int64_t offloaded = subgraph.host_bytes.at_least() - (weights + subgraph.host_cache_bytes).at_least();
-  return fmt::format(
-      "{}: {} of weights, {} of cached activations{}, at {}",
-      over_budget(subgraph.host_bytes, *settings.host_memory_bytes), format_size(weights),
-      format_size(subgraph.host_cache_bytes),
-      offloaded > 0 ? fmt::format(", {} of {}", format_size(offloaded), statistics_noun(settings.calibration)) : "",
-      subgraph_subject(graph, subgraph_index));
+std::string launch_shortfall(const Launch& launch, const Settings& settings) {
+  return fmt::format("{}: {} of benchmarks, beside the {} that its program holds",
+                     over_budget(launch.total_bytes, allocator_room(settings).value_or(0)),
+                     format_size(launch.total_bytes.at_least() - launch.live_bytes.at_least()),
+                     format_size(launch.live_bytes));
 }
 
 }  // namespace fxfit

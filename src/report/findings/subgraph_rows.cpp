@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "fxfit/core/units.h"
+#include "report/findings/figures.h"
 #include "report/findings/name_fold.h"
 
 namespace fxfit {
@@ -24,7 +25,7 @@ int outcome_code(std::optional<bool> fits) { return fits ? static_cast<int>(*fit
 auto likeness_key(const GraphResult& graph, const SubgraphResult& subgraph, Likeness likeness) {
   const std::span<const StringId> targets = graph.names(subgraph.targets);
   return std::tuple(targets.empty() ? std::string() : name_stem(graph.strings[targets.front()]),
-                    outcome_code(subgraph.fits), outcome_code(subgraph.host_fits), subgraph.device.total().known(),
+                    outcome_code(subgraph.fits), subgraph.device.total().known(),
                     figures_of(likeness == Likeness::kSameFigures ? subgraph.device : DeviceSplit()));
 }
 
@@ -39,7 +40,6 @@ std::vector<SubgraphRow> group(const GraphResult& graph, Likeness likeness) {
     if (is_new) rows.push_back({.largest = index});
     SubgraphRow& row = rows[found->second];
     row.members.push_back(index);
-    row.host_bytes = larger(row.host_bytes, subgraph.host_bytes);
     if (device_need(graph, index) > device_need(graph, row.largest)) row.largest = index;
   }
   return rows;
@@ -47,8 +47,8 @@ std::vector<SubgraphRow> group(const GraphResult& graph, Likeness likeness) {
 
 }  // namespace
 
-bool misses_a_budget(const SubgraphResult& subgraph, const Settings& settings) {
-  return (settings.device && subgraph.fits != true) || (settings.host_memory_bytes && subgraph.host_fits != true);
+bool fails_the_device(const GraphResult& graph, size_t index, const Settings& settings) {
+  return settings.device && judges_subgraphs(graph, settings) && graph.subgraphs[index].fits != true;
 }
 
 SubgraphRows fold_subgraphs(const GraphResult& graph, const Settings& settings, size_t most_rows) {
@@ -60,7 +60,7 @@ SubgraphRows fold_subgraphs(const GraphResult& graph, const Settings& settings, 
   if (rows.shown.size() <= most_rows) return rows;
 
   const auto importance = [&](const SubgraphRow& row) {
-    return std::pair(misses_a_budget(graph.subgraphs[row.largest], settings), device_need(graph, row.largest));
+    return std::pair(fails_the_device(graph, row.largest, settings), device_need(graph, row.largest));
   };
   std::ranges::stable_sort(rows.shown, std::greater(), importance);
   for (const SubgraphRow& row : std::span(rows.shown).subspan(most_rows)) {
@@ -74,7 +74,7 @@ SubgraphRows fold_subgraphs(const GraphResult& graph, const Settings& settings, 
 SubgraphRows unfolded_subgraphs(const GraphResult& graph) {
   SubgraphRows rows;
   for (size_t index = 0; index < graph.subgraphs.size(); ++index) {
-    rows.shown.push_back({{index}, index, graph.subgraphs[index].host_bytes});
+    rows.shown.push_back({{index}, index});
   }
   return rows;
 }

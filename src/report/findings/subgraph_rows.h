@@ -13,7 +13,6 @@ namespace fxfit {
 struct SubgraphRow {
   std::vector<size_t> members;  // Indices, ascending.
   size_t largest = 0;           // The member whose figures the row shows.
-  Bytes host_bytes;             // The most of any member.
 };
 
 struct SubgraphRows {
@@ -22,10 +21,10 @@ struct SubgraphRows {
   bool members_differ = false;     // Some row's members have different figures.
 };
 
-// Whether it is not shown to fit a budget that was given.
-bool misses_a_budget(const SubgraphResult& subgraph, const Settings& settings);
+// Whether that subgraph is judged, and not shown to fit.
+bool fails_the_device(const GraphResult& graph, size_t index, const Settings& settings);
 
-// Folds like subgraphs into at most `most_rows` rows. Those that miss a budget are kept first, then the largest.
+// Folds like subgraphs into at most `most_rows` rows. Those that fail are kept first, then the largest.
 SubgraphRows fold_subgraphs(const GraphResult& graph, const Settings& settings, size_t most_rows);
 SubgraphRows unfolded_subgraphs(const GraphResult& graph);
 

@@ -8,77 +8,10 @@
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
 #include "fxfit/model/graph.h"
+#include "report/findings/subjects/subjects.h"
 
 namespace fxfit {
 namespace {
-
-struct Tally {
-  int64_t all = 0;
-  int64_t too_large = 0;
-  int64_t unknown = 0;
-
-  void add(std::optional<bool> fits) {
-    ++all;
-    too_large += fits == false ? 1 : 0;
-    unknown += fits ? 0 : 1;
-  }
-  [[nodiscard]] int64_t missing() const { return too_large + unknown; }
-};
-
-// "does not fit", for `count` things of which the tally tells.
-std::string_view fit_verb(const Tally& tally, int64_t count) {
-  if (tally.missing() == 0) return count == 1 ? "fits" : "fit";
-  if (tally.unknown > 0) return "cannot be shown to fit";
-  return count == 1 ? "does not fit" : "do not fit";
-}
-
-std::string tally_clause(const Tally& tally, std::string_view noun) {
-  if (tally.all == 1) return fmt::format("the {} {}", noun, fit_verb(tally, 1));
-  if (tally.missing() == 0) return fmt::format("all {} fit", format_count(tally.all, noun));
-  return fmt::format("{} of {} {}", format_count(tally.missing()), format_count(tally.all, noun),
-                     fit_verb(tally, tally.missing()));
-}
-
-Tally tally_subgraphs(const Report& report, std::optional<bool> SubgraphResult::*outcome) {
-  Tally tally;
-  for (const GraphResult& graph : report.graphs) {
-    for (const SubgraphResult& subgraph : graph.subgraphs) tally.add(subgraph.*outcome);
-  }
-  return tally;
-}
-
-std::string describe_device(const Device& device, std::string_view aside) {
-  if (device.name.empty() && aside.empty()) return format_size(device.memory_bytes);
-  if (device.name.empty()) return fmt::format("{} ({})", format_size(device.memory_bytes), aside);
-  return fmt::format("{} ({}{}{})", device.name, format_size(device.memory_bytes), aside.empty() ? "" : ", ", aside);
-}
-
-std::string device_clause(const Report& report, const Device& device) {
-  const int64_t reserve = report.settings.reserve_bytes;
-  const std::string place = describe_device(device, reserve == 0 ? "no reserve" : format_size(reserve) + " reserved");
-  if (report.settings.residency == Residency::kSequential) {
-    const Tally tally = tally_subgraphs(report, &SubgraphResult::fits);
-    return fmt::format("{} {}, one subgraph at a time", tally_clause(tally, "subgraph"), place);
-  }
-  Tally tally;
-  for (const GraphResult& graph : report.graphs) tally.add(graph.whole_model.fits);
-  return fmt::format("{} {}", tally_clause(tally, "whole model"), place);
-}
-
-std::string host_clause(const Report& report, int64_t host_bytes) {
-  const Tally tally = tally_subgraphs(report, &SubgraphResult::host_fits);
-  const std::string_view verb = tally.too_large > 0 ? "is not" : tally.unknown > 0 ? "cannot be shown to be" : "is";
-  return fmt::format("the host's {} {} enough", format_size(host_bytes), verb);
-}
-
-std::string kernel_clause(const Report& report, const Device& device) {
-  const int64_t fallbacks = std::ranges::count(report.kernels, KernelDecision::kFallback, &KernelResult::decision);
-  const std::string place = report.graphs.empty() ? " on " + describe_device(device, "") : "";
-  if (fallbacks == 0) return "no kernel falls back" + place;
-  return fmt::format("{} of {} {} back{}{}", format_count(fallbacks),
-                     format_count(std::ssize(report.kernels), "kernel"), fallbacks == 1 ? "falls" : "fall", place,
-                     report.settings.fail_on_fallback ? "" : " (allowed without --fail-on-fallback)");
-}
 
 bool continues_a_character(char byte) { return (byte & 0xC0) == 0x80; }
 
@@ -109,21 +42,6 @@ std::string_view verdict_word(Verdict verdict) {
   return kWords[static_cast<size_t>(verdict)];
 }
 
-std::string verdict_sentence(const Report& report) {
-  const Settings& settings = report.settings;
-  const bool has_graphs = !report.graphs.empty();
-  std::vector<std::string> clauses;
-  if (has_graphs && settings.device) clauses.push_back(device_clause(report, *settings.device));
-  if (has_graphs && settings.host_memory_bytes) clauses.push_back(host_clause(report, *settings.host_memory_bytes));
-  if (!report.kernels.empty() && settings.device) clauses.push_back(kernel_clause(report, *settings.device));
-  if (report.baseline && report.baseline->limit) clauses.push_back(growth_clause(*report.baseline));
-  if (!settings.device) {
-    clauses.push_back(fmt::format("give --device NAME or --device-memory SIZE for a verdict{}",
-                                  clauses.empty() ? "" : " on the device"));
-  }
-  return clauses.empty() ? "there was nothing to judge" : fmt::format("{}", fmt::join(clauses, "; "));
-}
-
 std::vector<std::string> all_warnings(const Report& report) {
   std::vector<std::string> warnings = report.warnings;
   for (const GraphResult& graph : report.graphs) {
@@ -133,13 +51,24 @@ std::vector<std::string> all_warnings(const Report& report) {
   return warnings;
 }
 
+std::vector<Statement> statements(const GraphResult& graph) {
+  std::vector<Statement> said;
+  for (const std::string& text : graph.notes) said.push_back({Severity::kNote, text});
+  for (const std::string& text : graph.warnings) said.push_back({Severity::kWarning, text});
+  for (const std::string& text : graph.unknowns) said.push_back({Severity::kUnknown, text});
+  for (const Finding& finding : graph.findings) said.push_back(word(finding));
+  if (!graph.unmodelled_ops.empty()) said.push_back(state_unmodelled(graph.unmodelled_ops));
+  if (!graph.cpu_fallbacks.empty()) {
+    std::vector<std::string> operators;
+    for (const OperatorCalls& calls : graph.cpu_fallbacks) operators.push_back(calls.op);
+    said.push_back(say(Severity::kWarning, "torch_npu has no kernel for {}, and copies the tensors to the CPU and back",
+                       list_names(operators)));
+  }
+  return said;
+}
+
 std::vector<std::string> sentences(const GraphResult& graph, Severity severity) {
-  std::vector<std::string> texts;
-  if (severity == Severity::kNote) texts = graph.notes;
-  if (severity == Severity::kWarning) texts = graph.warnings;
-  if (severity == Severity::kUnknown) texts = graph.unknowns;
-  for (std::string& text : sentences(graph.findings, severity)) texts.push_back(std::move(text));
-  return texts;
+  return sentences(statements(graph), severity);
 }
 
 std::vector<std::string> sentences(std::vector<Statement> statements, Severity severity) {
@@ -165,13 +94,22 @@ std::string describe_shape(const InputShape& shape) {
   return fmt::format("{} {}{}", shape.name, sizes.empty() ? "scalar" : "", fmt::join(sizes, "x"));
 }
 
+std::string describe_dim(std::string_view symbol, std::optional<int64_t> size) {
+  return fmt::format("{}={}", symbol, size ? std::to_string(*size) : "?");
+}
+
 std::string describe_tensor_type(const LiveTensor& tensor) {
   const std::string_view dtype = tensor.dtype.known() ? tensor.dtype.name() : "?";
   return tensor.shape ? fmt::format("{}[{}]", dtype, fmt::join(*tensor.shape, ", ")) : fmt::format("{}[?]", dtype);
 }
 
 std::string_view statistics_noun(Calibration calibration) {
+  if (calibration == Calibration::kNone) return "statistics";
   return calibration == Calibration::kAwq ? "caches" : "Hessians";
+}
+
+bool has_npu_kernels(const Report& report) {
+  return !std::ranges::all_of(report.kernels, &KernelResult::is_for_another_device);
 }
 
 std::string kernel_place(const KernelResult& kernel) {

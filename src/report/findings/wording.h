@@ -20,10 +20,10 @@ std::string list_shortened(std::span<const std::string> items, size_t most, size
 
 // "PASS".
 std::string_view verdict_word(Verdict verdict);
-// What was judged and against what, or how to get a verdict.
-std::string verdict_sentence(const Report& report);
 
-// What the graph's findings of this severity say.
+// The graph's findings, its unmodelled operators and those that fall back to the CPU.
+std::vector<Statement> statements(const GraphResult& graph);
+// The texts of those that have this severity.
 std::vector<std::string> sentences(const GraphResult& graph, Severity severity);
 std::vector<std::string> sentences(std::vector<Statement> statements, Severity severity);
 // "export", "fx" or "onnx".
@@ -32,10 +32,14 @@ std::string_view format_name(GraphFormat format);
 std::string graph_title(const GraphResult& graph);
 // "input_ids 1x2048".
 std::string describe_shape(const InputShape& shape);
+// "s27=2048".
+std::string describe_dim(std::string_view symbol, std::optional<int64_t> size);
 // "bfloat16[1, 2048, 4096]".
 std::string describe_tensor_type(const LiveTensor& tensor);
-// "Hessians" or "caches".
+// "Hessians" or "caches"; "statistics" for a recipe, which may keep several kinds.
 std::string_view statistics_noun(Calibration calibration);
+// If not, torch_npu's grouping is beside the point.
+bool has_npu_kernels(const Report& report);
 // "kernels.py:12".
 std::string kernel_place(const KernelResult& kernel);
 // "grouped", or "fallback: over budget".

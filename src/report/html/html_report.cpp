@@ -1,35 +1,32 @@
 #include "fxfit/report/html_report.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/strings/str_replace.h>
+#include <absl/strings/escaping.h>
+#include <libdeflate.h>
 
-#include <deque>
+#include <memory>
+#include <new>
 
 #include "fxfit/core/embedded.h"
 #include "fxfit/report/json_report.h"
-#include "report/findings/wording.h"
 
 namespace fxfit {
 namespace {
 
-// What the page shows beyond the JSON report. Only the page's own scripts read it.
-void write_extras(const Report& report, Sink& sink) {
-  JsonWriter json(sink);
-  json.object([&] {
-    json.member("sentence", verdict_sentence(report));
-    json.member("warnings", all_warnings(report));
-    json.key("timelines").objects(report.graphs, [&](const GraphResult&) {
-      for (const char* key : {"steps", "tensors", "texts"}) json.member(key, std::vector<int64_t>());
-    });
-  });
-  json.finish();
-}
+// A chart has no more pixels than this, and nobody reads more rows.
+constexpr size_t kMostItems = 1500;
+constexpr int kCompressionLevel = 6;
 
-void write_part(std::string_view name, const Report& report, Sink& sink) {
-  if (name != "report" && name != "extras") return sink.write(embedded_file(name));
-  // Only a "<" can end a script element, and JSON has them only in strings.
-  Sink script([&](std::string_view chunk) { sink.write(absl::StrReplaceAll(std::string(chunk), {{"<", "\\u003c"}})); });
-  name == "report" ? write_json_report(report, script) : write_extras(report, script);
+// Thousands of like subgraphs shrink fortyfold, and base64 holds nothing that could end a script element.
+std::string packed_report(const Report& report) {
+  std::string json;
+  Sink sink([&](std::string_view chunk) { json += chunk; });
+  write_json_report(report, sink, kMostItems);
+  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
+      libdeflate_alloc_compressor(kCompressionLevel), libdeflate_free_compressor);
+  if (!compressor) throw std::bad_alloc();
+  std::string packed(libdeflate_gzip_compress_bound(compressor.get(), json.size()), '\0');
+  packed.resize(libdeflate_gzip_compress(compressor.get(), json.data(), json.size(), packed.data(), packed.size()));
+  return absl::Base64Escape(packed);
 }
 
 }  // namespace
@@ -40,7 +37,12 @@ void write_html_report(const Report& report, Sink& sink) {
   for (size_t open = 0; (open = rest.find("{{")) != std::string_view::npos;) {
     const size_t close = rest.find("}}", open);
     sink.write(rest.substr(0, open));
-    write_part(rest.substr(open + 2, close - open - 2), report, sink);
+    const std::string_view name = rest.substr(open + 2, close - open - 2);
+    if (name == "report") {
+      sink.write(packed_report(report));
+    } else {
+      sink.write(name == "verdict" ? spelling(report.verdict) : embedded_file(name));
+    }
     rest.remove_prefix(close + 2);
   }
   sink.write(rest);

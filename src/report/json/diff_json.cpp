@@ -48,6 +48,7 @@ void write_diff_members(const ReportDiff& diff, JsonWriter& json) {
 void write_failures(const std::vector<Failure>& failures, JsonWriter& json) {
   json.key("failures").objects(failures, [&](const Failure& failure) {
     json.member("path", failure.path);
+    json.member("check", spelling(failure.check));
     json.member("subject", failure.subject);
     json.member("message", failure.message);
   });

@@ -1,5 +1,8 @@
 #include "report/json/graph_json.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "report/findings/figures.h"
 #include "report/findings/wording.h"
 #include "report/json/need_json.h"
@@ -11,8 +14,8 @@ constexpr auto kInline = JsonWriter::Layout::kInline;
 
 class GraphWriter {
  public:
-  GraphWriter(const GraphResult& graph, const Settings& settings, JsonWriter& json)
-      : graph_(graph), settings_(settings), json_(json) {}
+  GraphWriter(const GraphResult& graph, const Settings& settings, Abridgement most, JsonWriter& json)
+      : graph_(graph), settings_(settings), most_(most), json_(json) {}
 
   void write_members() {
     json_.member("path", graph_.path);
@@ -50,6 +53,7 @@ class GraphWriter {
   void write_run(const RunResult& run) {
     write_need_members(run.device, settings_, json_);
     json_.member("reserved_without_mask_bytes", run.reserved_without_mask);
+    json_.member("runs_subgraphs", judges_subgraphs(graph_, settings_));
     json_.member("phase", spelling(run.worst.phase));
     figure("host_bytes", run.host.total());
     figure("host_model_bytes", run.host.model);
@@ -59,7 +63,7 @@ class GraphWriter {
     json_.member("host_fits", run.host.fits);
     figure("disk_bytes", run.disk_bytes);
     json_.member_or_null("llm_compressor_version", followed_release());
-    write_moments(run, settings_, json_);
+    write_moments(run, settings_, most_, json_);
   }
 
   [[nodiscard]] std::string_view followed_release() const {
@@ -98,23 +102,39 @@ class GraphWriter {
   void write_partition() {
     json_.member("patterns", graph_.patterns);
     json_.member("default_target", graph_.default_target);
-    int64_t index = 0;
+    const std::vector<bool> has_peak = subgraphs_with_peaks();
+    size_t index = 0;
     json_.key("subgraphs").objects(graph_.subgraphs, [&](const SubgraphResult& subgraph) {
-      json_.member("index", index++);
-      write_subgraph(subgraph);
+      json_.member("index", index);
+      write_subgraph(subgraph, has_peak[index++] ? subgraph.peak.get() : nullptr);
     });
     write_optimal_cuts_member();
   }
 
-  void write_subgraph(const SubgraphResult& subgraph) {
+  // An abridged report keeps the peaks of the largest.
+  [[nodiscard]] std::vector<bool> subgraphs_with_peaks() const {
+    const std::vector<SubgraphResult>& subgraphs = graph_.subgraphs;
+    std::vector<bool> has_peak(subgraphs.size(), true);
+    if (!most_ || subgraphs.size() <= *most_) return has_peak;
+    std::vector<size_t> order(subgraphs.size());
+    std::iota(order.begin(), order.end(), size_t{0});
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](size_t index) { return subgraphs[index].device.total().at_least(); });
+    for (size_t index : std::span(order).subspan(*most_)) has_peak[index] = false;
+    return has_peak;
+  }
+
+  void write_subgraph(const SubgraphResult& subgraph, const Peak* peak) {
     names("targets", subgraph.targets);
-    names("nodes", subgraph.nodes);
-    names("inputs", subgraph.inputs);
-    names("outputs", subgraph.outputs);
-    names("consumed", subgraph.consumed);
+    if (!most_) {
+      names("nodes", subgraph.nodes);
+      names("inputs", subgraph.inputs);
+      names("outputs", subgraph.outputs);
+      names("consumed", subgraph.consumed);
+    }
     figure("weight_bytes", subgraph.device.weights);
     figure("peak_activation_bytes", subgraph.peak_activation_bytes);
-    write_device_need(subgraph.device, subgraph.fits, subgraph.peak.get());
+    write_device_need(subgraph.device, subgraph.fits, peak);
     figure("statistics_bytes", subgraph.statistics_bytes);
     figure("host_cache_bytes", subgraph.host_cache_bytes);
     figure("host_bytes", subgraph.host_bytes);
@@ -124,7 +144,7 @@ class GraphWriter {
   void write_device_need(const DeviceSplit& split, std::optional<bool> fits, const Peak* peak) {
     figure("device_bytes", split.total());
     json_.member("fits", fits);
-    json_.member("headroom_bytes", headroom(split.total(), allocator_room(settings_)));
+    json_.member("headroom_bytes", headroom(split.total(), fits, settings_));
     json_.key("device_split").object([&] { write_split(split); }, kInline);
     json_.key("peak");
     peak != nullptr ? json_.object([&] { write_peak(*peak); }) : json_.value(nullptr);
@@ -163,17 +183,18 @@ class GraphWriter {
 
   const GraphResult& graph_;
   const Settings& settings_;
+  Abridgement most_;
   JsonWriter& json_;
 };
 
 }  // namespace
 
-void write_graph_members(const GraphResult& graph, const Settings& settings, JsonWriter& json) {
-  GraphWriter(graph, settings, json).write_members();
+void write_graph_members(const GraphResult& graph, const Settings& settings, Abridgement most, JsonWriter& json) {
+  GraphWriter(graph, settings, most, json).write_members();
 }
 
 void write_optimal_cuts_member(const GraphResult& graph, const Settings& settings, JsonWriter& json) {
-  GraphWriter(graph, settings, json).write_optimal_cuts_member();
+  GraphWriter(graph, settings, std::nullopt, json).write_optimal_cuts_member();
 }
 
 }  // namespace fxfit

@@ -5,10 +5,12 @@
 #include "fxfit/core/embedded.h"
 #include "fxfit/model/recipe.h"
 #include "report/findings/program_wording.h"
+#include "report/findings/subjects/kernels.h"
 #include "report/findings/wording.h"
 #include "report/json/diff_json.h"
 #include "report/json/graph_json.h"
 #include "report/json/need_json.h"
+#include "report/verdict/sentence.h"
 
 namespace fxfit {
 namespace {
@@ -71,7 +73,7 @@ void write_kernel(const KernelResult& kernel, JsonWriter& json) {
   json.member("line", kernel.line);
   json.member("decision", spelling(kernel.decision));
   json.member_or_null("reason", kernel.reason ? spelling(*kernel.reason) : "");
-  json.member("message", kernel.message);
+  json.member("message", kernel_message(kernel));
   json.member("auto_blockify", kernel.auto_blockify);
   json.member("budget_bytes", kernel.budget_bytes);
   json.key("footprint");
@@ -80,7 +82,7 @@ void write_kernel(const KernelResult& kernel, JsonWriter& json) {
   kernel.launch ? json.object([&] { write_launch(*kernel.launch, json); }, kInline) : json.value(nullptr);
 }
 
-void write_program(const ProgramResult& program, const Settings& settings, JsonWriter& json) {
+void write_program(const ProgramResult& program, const Settings& settings, Abridgement most, JsonWriter& json) {
   json.member("path", program.path);
   json.member("line", program.line);
   json.member_or_null("id", program.id);
@@ -98,12 +100,31 @@ void write_program(const ProgramResult& program, const Settings& settings, JsonW
   write_operator_counts("eager_ops", program.eager_ops, json);
   json.member("unmodelled_ops", program.unmodelled_ops);
   json.member("unknowns", sentences(statements(program, settings), Severity::kUnknown));
-  write_moments(program, settings, json);
+  write_moments(program, settings, most, json);
 }
 
-void write_outcome(const Report& report, JsonWriter& json) {
+std::vector<Failure> abridged(const std::vector<Failure>& failures, size_t most) {
+  std::vector<Failure> kept;
+  size_t of_subgraphs = 0;
+  for (const Failure& failure : failures) {
+    if (failure.check != Check::kSubgraph || ++of_subgraphs <= most) kept.push_back(failure);
+  }
+  return kept;
+}
+
+void write_outcome(const Report& report, Abridgement most, JsonWriter& json) {
   json.member("verdict", spelling(report.verdict));
-  write_failures(report.failures, json);
+  json.member("summary", verdict_sentence(report));
+  most ? write_failures(abridged(report.failures, *most), json) : write_failures(report.failures, json);
+  json.key("remedies").objects(report.remedies, [&](const Remedy& remedy) {
+    json.member("path", remedy.path);
+    json.member("kind", spelling(remedy.kind));
+    json.member("message", remedy.message);
+  });
+  json.key("caveats").objects(report.caveats, [&](const Caveat& caveat) {
+    json.member_or_null("path", caveat.path);
+    json.member("message", caveat.message);
+  });
   json.member("warnings", report.warnings);
 }
 
@@ -147,13 +168,13 @@ void write_settings(const Settings& settings, JsonWriter& json) {
   });
 }
 
-void write_json_report(const Report& report, Sink& sink) {
+void write_json_report(const Report& report, Sink& sink, Abridgement most) {
   JsonWriter json(sink);
   const Settings& settings = report.settings;
   json.object([&] {
     json.member("report_version", kReportVersion);
     json.member("tool_version", tool_version());
-    write_outcome(report, json);
+    write_outcome(report, most, json);
     write_settings(settings, json.key("settings"));
     json.key("device").object([&] {
       json.member("memory_bytes", device_memory(settings));
@@ -164,8 +185,11 @@ void write_json_report(const Report& report, Sink& sink) {
     json.member("duplicate_kernels", report.duplicate_kernels);
     json.key("baseline");
     report.baseline ? json.object([&] { write_diff_members(*report.baseline, json); }) : json.value(nullptr);
-    json.key("graphs").objects(report.graphs, [&](const auto& graph) { write_graph_members(graph, settings, json); });
-    json.key("programs").objects(report.programs, [&](const auto& program) { write_program(program, settings, json); });
+    json.key("graphs").objects(report.graphs,
+                               [&](const auto& graph) { write_graph_members(graph, settings, most, json); });
+    json.key("programs").objects(report.programs, [&](const auto& program) {
+      write_program(program, settings, most, json);
+    });
     json.key("kernels").objects(report.kernels, [&](const KernelResult& kernel) { write_kernel(kernel, json); });
   });
   json.finish();

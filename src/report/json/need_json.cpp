@@ -1,5 +1,6 @@
 #include "report/json/need_json.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "report/findings/figures.h"
@@ -43,8 +44,25 @@ void write_need_members(const DeviceNeed& need, const Settings& settings, JsonWr
   write_figure("reserved_bytes", need.reserved, json);
   json.member("runtime_bytes", settings.runtime_bytes);
   json.member("fits", need.fits);
-  json.member("headroom_bytes", headroom(need.reserved, allocator_room(settings)));
+  json.member("headroom_bytes", headroom(need.reserved, need.fits, settings));
   json.member("reserved_if_expandable_bytes", need.reserved_if_expandable);
+}
+
+std::vector<size_t> thin_out(std::span<const Stretch* const> moments, Abridgement most) {
+  const size_t run = most && moments.size() > *most ? 2 * moments.size() / *most + 1 : 1;
+  std::vector<size_t> kept;
+  for (size_t first = 0; first < moments.size(); first += run) {
+    const std::span part = moments.subspan(first, std::min(run, moments.size() - first));
+    const auto worst = [&](BytesByPurpose Stretch::*place) {
+      const auto held = [&](const Stretch* moment) { return total(moment->*place).at_least(); };
+      return first + static_cast<size_t>(std::ranges::max_element(part, {}, held) - part.begin());
+    };
+    const size_t on_device = worst(&Stretch::device);
+    const size_t on_host = worst(&Stretch::host);
+    kept.push_back(std::min(on_device, on_host));
+    if (on_device != on_host) kept.push_back(std::max(on_device, on_host));
+  }
+  return kept;
 }
 
 void write_moment_members(const Stretch& moment, JsonWriter& json) {

@@ -2,11 +2,12 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "fxfit/analysis/graph_result.h"
 #include "fxfit/analysis/program_result.h"
 #include "fxfit/analysis/settings.h"
-#include "fxfit/report/json_writer.h"
+#include "fxfit/report/json_report.h"
 
 // The members that graphs and compiled programs share.
 namespace fxfit {
@@ -23,12 +24,22 @@ void write_need_members(const DeviceNeed& need, const Settings& settings, JsonWr
 void write_moment_members(const Stretch& moment, JsonWriter& json);
 void write_moment_members(const ProgramStretch& moment, JsonWriter& json);
 
+// The indices of about `most` moments. Of each run of them, the device's worst and the host's are kept.
+std::vector<size_t> thin_out(std::span<const Stretch* const> moments, Abridgement most);
+
 // The member `worst`, and `timeline` if the settings ask for it.
 template <class Result>
-void write_moments(const Result& result, const Settings& settings, JsonWriter& json) {
-  const auto write = [&](const auto& moment) { write_moment_members(moment, json); };
-  json.key("worst").object([&] { write(result.worst); });
-  if (settings.timeline) json.key("timeline").objects(result.timeline, write, JsonWriter::Layout::kInline);
+void write_moments(const Result& result, const Settings& settings, Abridgement most, JsonWriter& json) {
+  json.key("worst").object([&] { write_moment_members(result.worst, json); });
+  if (!settings.timeline) return;
+  std::vector<const Stretch*> moments;
+  moments.reserve(result.timeline.size());
+  for (const Stretch& moment : result.timeline) moments.push_back(&moment);
+  const auto write_step = [&](size_t step) {
+    json.member("step", step);
+    write_moment_members(result.timeline[step], json);
+  };
+  json.key("timeline").objects(thin_out(moments, most), write_step, JsonWriter::Layout::kInline);
 }
 
 // A list of {op, count}, from anything whose items have those two parts.

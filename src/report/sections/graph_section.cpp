@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <set>
 
 #include "fxfit/core/units.h"
-#include "report/findings/subgraph_rows.h"
 #include "report/findings/wording.h"
 #include "report/sections/sections.h"
+#include "report/verdict/jobs.h"
 
 namespace fxfit {
 namespace {
@@ -20,79 +19,44 @@ std::string describe_sizes(const GraphResult& graph, const Room& room) {
   for (const InputShape& shape : graph.shapes) shapes.push_back(describe_shape(shape));
   std::vector<std::string> dims;
   dims.reserve(graph.dims.size());
-  for (const SymbolSize& dim : graph.dims) {
-    dims.push_back(fmt::format("{}={}", dim.name, dim.size ? std::to_string(*dim.size) : "?"));
-  }
+  for (const SymbolSize& dim : graph.dims) dims.push_back(describe_dim(dim.name, dim.size));
   const std::string text = shapes.empty() ? "none given" : list_shortened(shapes, room.list_items, room.name_width);
   return dims.empty() ? text : fmt::format("{} ({})", text, list_shortened(dims, room.list_items, room.name_width));
 }
 
-void describe_unmodelled(const std::vector<std::string>& operators, const Room& room, Document& document) {
-  if (operators.empty()) return;
-  document.field(
-      "unmodelled",
-      list_shortened(operators, room.list_items, room.path_width) + "; assumed to allocate only their outputs",
-      Tone::kWarning);
+bool fails(const GraphResult& graph, const Settings& settings) {
+  return (settings.device && graph.run.device.fits != true) ||
+         (settings.host_memory_bytes && graph.run.host.fits != true);
 }
 
-// One graph's row among many.
-struct FileRow {
-  const GraphResult* graph;
-  Bytes need;  // Of what is judged: the largest subgraph, or the whole model.
-  bool fails = false;
-};
-
-FileRow file_row(const GraphResult& graph, const Settings& settings) {
-  FileRow row{&graph};
-  for (const SubgraphResult& subgraph : graph.subgraphs) {
-    row.need = larger(row.need, subgraph.device.total());
-    row.fails = row.fails || misses_a_budget(subgraph, settings);
-  }
-  if (settings.residency == Residency::kWhole) {
-    row.need = graph.whole_model.device.total();
-    row.fails = row.fails || (settings.device && graph.whole_model.fits != true);
-  }
-  return row;
-}
-
-Table file_table(std::span<const FileRow> rows, const Settings& settings, const Room& room) {
+Table file_table(std::span<const Job> jobs, const Settings& settings, const Room& room) {
   constexpr size_t kSizesWidth = 20;
-  const std::optional<int64_t> budget = settings.device_budget();
-  Table table{{{"file"},
-               {"first input"},
-               {"subgraphs", Align::kRight},
-               {settings.residency == Residency::kWhole ? "whole model" : "largest", Align::kRight}}};
-  if (budget) table.columns.push_back({"headroom", Align::kRight});
-  for (const FileRow& row : rows) {
-    const GraphResult& graph = *row.graph;
-    table.rows.push_back({{shorten(graph_title(graph), room.name_width), row.fails ? Tone::kBad : Tone::kPlain},
+  Table table{{{"file"}, {"first input"}, {"subgraphs", Align::kRight}, {"device need", Align::kRight}}};
+  if (settings.device) table.columns.push_back({"headroom", Align::kRight});
+  for (const Job& job : jobs) {
+    const GraphResult& graph = *job.graph;
+    table.rows.push_back({{shorten(job.title, room.name_width), fails(graph, settings) ? Tone::kBad : Tone::kPlain},
                           graph.shapes.empty() ? "" : shorten(describe_shape(graph.shapes.front()), kSizesWidth),
                           format_count(std::ssize(graph.subgraphs)),
-                          size_cell(row.need)});
-    if (budget) table.rows.back().push_back(headroom_cell(row.need, *budget));
+                          size_cell(job.device->allocated)});
+    if (settings.device) table.rows.back().push_back(headroom_cell(job.device->reserved, job.device->fits, settings));
   }
   return table;
 }
 
 void describe_many_graphs(const Report& report, const Room& room, Document& document) {
-  std::vector<FileRow> rows;
-  std::set<std::string> unmodelled;
-  for (const GraphResult& graph : report.graphs) {
-    rows.push_back(file_row(graph, report.settings));
-    unmodelled.insert(graph.unmodelled_ops.begin(), graph.unmodelled_ops.end());
-  }
-  std::ranges::stable_sort(rows, std::greater(),
-                           [](const FileRow& row) { return std::pair(row.fails, row.need.at_least()); });
-  const size_t shown = std::min(rows.size(), room.file_rows);
+  std::vector<Job> jobs = jobs_by_need(report);
+  std::erase_if(jobs, [](const Job& job) { return job.graph == nullptr; });
+  const size_t shown = std::min(jobs.size(), room.file_rows);
   document.heading("Graphs", fmt::format("{} in all; check one alone for its subgraphs, schemas and notes",
-                                         format_count(std::ssize(rows))));
-  document.table(file_table(std::span(rows).first(shown), report.settings, room));
-  if (const std::span rest = std::span(rows).subspan(shown); !rest.empty()) {
-    const int64_t failing = std::ranges::count(rest, true, &FileRow::fails);
-    document.remark(fmt::format("and {}{}", format_count(std::ssize(rest), "more graph"),
-                                failing == 0 ? "" : fmt::format(", {} of them failing", format_count(failing))));
-  }
-  describe_unmodelled({unmodelled.begin(), unmodelled.end()}, room, document);
+                                         format_count(std::ssize(jobs))));
+  document.table(file_table(std::span(jobs).first(shown), report.settings, room));
+  const std::span rest = std::span(jobs).subspan(shown);
+  if (rest.empty()) return;
+  const int64_t failing =
+      std::ranges::count_if(rest, [&](const Job& job) { return fails(*job.graph, report.settings); });
+  document.remark(fmt::format("and {}{}", format_count(std::ssize(rest), "more graph"),
+                              failing == 0 ? "" : fmt::format(", {} of them failing", format_count(failing))));
 }
 
 }  // namespace
@@ -108,6 +72,15 @@ void describe_each(std::string_view label, const std::vector<std::string>& sente
   }
 }
 
+void describe_operator_calls(std::string_view label, std::vector<OperatorCalls> calls, Tone tone, const Room& room,
+                             Document& document) {
+  std::ranges::stable_sort(calls, std::greater(), &OperatorCalls::count);
+  std::vector<std::string> items;
+  items.reserve(calls.size());
+  for (const auto& [op, count] : calls) items.push_back(fmt::format("{} ({})", op, format_count(count)));
+  if (!items.empty()) document.field(label, list_shortened(items, room.list_items, room.path_width), tone);
+}
+
 void describe_inputs(const GraphResult& graph, const Room& room, Document& document) {
   document.heading(shorten(graph_title(graph), room.path_width), format_title(format_name(graph.format)));
   document.field("sizes", describe_sizes(graph, room), Tone::kPlain);
@@ -116,8 +89,8 @@ void describe_inputs(const GraphResult& graph, const Room& room, Document& docum
   }
 }
 
-void describe_caveats(const GraphResult& graph, const Room& room, Document& document) {
-  describe_unmodelled(graph.unmodelled_ops, room, document);
+void describe_notes(const GraphResult& graph, const Room& room, Document& document) {
+  describe_operator_calls("on the CPU", graph.cpu_fallbacks, Tone::kWarning, room, document);
   describe_each("unknown", sentences(graph, Severity::kUnknown), Tone::kWarning, room, document);
   describe_each("note", sentences(graph, Severity::kNote), Tone::kPlain, room, document);
 }
@@ -153,7 +126,7 @@ void describe_graphs(const Report& report, const Room& room, Document& document)
     describe_schemas(graph, report.settings, room, document);
     describe_memory(graph, report.settings, room, document);
     describe_worst_peak(graph, report.settings, room, document);
-    describe_caveats(graph, room, document);
+    describe_notes(graph, room, document);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "fxfit/core/units.h"
+#include "report/findings/subjects/kernels.h"
 #include "report/findings/wording.h"
 #include "report/sections/sections.h"
 
@@ -47,6 +48,7 @@ void describe_decisions(const Report& report, const Fallbacks& fallbacks, Docume
   document.heading("Kernels",
                    fmt::format("{} grouped, {} {} back, {} not grouped", format_count(count(KernelDecision::kGrouped)),
                                format_count(fallen), fallen == 1 ? "falls" : "fall", format_count(ungrouped)));
+  if (!has_npu_kernels(report)) return;
   if (ungrouped == std::ssize(report.kernels)) {
     return document.field(
         "note", "No kernel has grouping on. Compile with INDUCTOR_ASCEND_SYMBOLIC_GROUP_AUTOTUNE=1 to turn it on.",
@@ -66,11 +68,24 @@ void describe_decisions(const Report& report, const Fallbacks& fallbacks, Docume
   if (fallen > 1) document.field("reasons", fmt::format("{}", fmt::join(reasons, ", ")), Tone::kPlain);
 }
 
+void describe_largest_launch(const std::vector<KernelResult>& kernels, const Room& room, Document& document) {
+  const auto largest = std::ranges::max_element(kernels, {}, [](const KernelResult& kernel) {
+    return kernel.launch ? kernel.launch->total_bytes.at_least() : -1;
+  });
+  const std::optional<Launch>& launch = largest->launch;
+  if (!launch) return;
+  document.field("launch",
+                 fmt::format("the largest needs {}: the benchmarks of {}, beside {} that is live",
+                             format_size(launch->total_bytes), shorten(largest->name, room.name_width),
+                             format_size(launch->live_bytes)),
+                 launch->fits == false ? Tone::kBad : Tone::kPlain);
+}
+
 void describe_fallbacks(const Fallbacks& fallbacks, const Room& room, Document& document) {
   for (const auto& [reason, list] : fallbacks) {
     for (const KernelResult* kernel : list) {
       document.entry(shorten(kernel->name, room.name_width), shorten(kernel_place(*kernel), room.path_width),
-                     shorten(kernel->message, room.message_width));
+                     shorten(kernel_message(*kernel), room.message_width));
     }
   }
 }
@@ -78,9 +93,10 @@ void describe_fallbacks(const Fallbacks& fallbacks, const Room& room, Document& 
 }  // namespace
 
 void describe_kernels(const Report& report, const Room& room, Document& document) {
-  if (report.kernels.empty()) return;
+  if (report.kernels.empty() || (!report.programs.empty() && !has_npu_kernels(report))) return;
   Fallbacks fallbacks = fallbacks_by_reason(report.kernels);
   describe_decisions(report, fallbacks, document);
+  describe_largest_launch(report.kernels, room, document);
   size_t fallen = 0;
   for (const auto& [reason, list] : fallbacks) fallen += list.size();
   if (fallen > room.fallbacks) keep_most(fallbacks, room.fallbacks);
@@ -95,13 +111,19 @@ void list_kernels(const Report& report, Document& document) {
   if (report.kernels.empty()) return;
   const Fallbacks fallbacks = fallbacks_by_reason(report.kernels);
   describe_decisions(report, fallbacks, document);
-  Table table{{{"kernel"}, {"decision"}, {"groups", Align::kRight}, {"footprint", Align::kRight}, {"place"}}};
+  Table table{{{"kernel"},
+               {"decision"},
+               {"groups", Align::kRight},
+               {"footprint", Align::kRight},
+               {"at launch", Align::kRight},
+               {"place"}}};
   for (const KernelResult& kernel : report.kernels) {
     const std::optional<Footprint>& footprint = kernel.footprint;
     table.rows.push_back({kernel.name,
                           {describe_decision(kernel), kernel.reason ? Tone::kWarning : Tone::kPlain},
                           footprint ? format_count(std::ssize(footprint->group_bytes)) : "",
                           footprint ? format_size(footprint->total_bytes) : "",
+                          kernel.launch ? size_cell(kernel.launch->total_bytes) : "",
                           kernel_place(kernel)});
   }
   document.table(table);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fxfit/core/units.h"
+#include "fxfit/model/recipe.h"
 #include "report/findings/figures.h"
 #include "report/findings/subgraph_rows.h"
 #include "report/findings/wording.h"
@@ -23,86 +24,40 @@ std::string describe_targets(const GraphResult& graph, const Settings& settings,
                      subgraphs);
 }
 
-// "solving mlp.down_proj", with the Linear named from the subgraph's target where it lies within.
-std::string describe_phase(const DeviceSplit& split, std::span<const StringId> targets, const GraphResult& graph) {
-  std::string_view linear = graph.strings[split.linear];
-  if (targets.size() == 1) {
-    const std::string prefix = fmt::format("{}.", graph.strings[targets.front()]);
-    if (linear.starts_with(prefix)) linear.remove_prefix(prefix.size());
-  }
-  return fmt::format("{}{}{}", spelling(split.phase), linear.empty() ? "" : " ", linear);
+std::string describe_calibration(const Settings& settings) {
+  return fmt::format("{}, {}{}{}", settings.recipe ? settings.recipe->path : spelling(settings.calibration),
+                     format_count(settings.samples, "sample"), settings.offload_hessians ? ", Hessians offloaded" : "",
+                     settings.ranks > 1 ? ", " + format_count(settings.ranks, "rank") : "");
 }
 
-// The table of needs, and under calibration a second with their parts.
-class NeedTables {
+// What subgraphs and the whole model allocate at their worst, by its parts.
+class NeedTable {
  public:
-  NeedTables(const GraphResult& graph, const Settings& settings, const Room& room)
-      : graph_(graph),
-        settings_(settings),
-        room_(room),
-        calibrates_(settings.calibration != Calibration::kNone),
-        shows_host_(calibrates_ || settings.host_memory_bytes) {
-    needs_.columns = {{"subgraph"}, {"targets"}};
-    if (!calibrates_) needs_.columns.insert(needs_.columns.end(), {{"weights", kRight}, {"activations", kRight}});
-    needs_.columns.push_back({"device need", kRight});
-    if (settings.device) needs_.columns.push_back({"headroom", kRight});
-    if (shows_host_) needs_.columns.push_back({"host need", kRight});
-    parts_.columns = {{"subgraph"},
-                      {"weights", kRight},
-                      {std::string(statistics_noun(settings.calibration)), kRight},
-                      {"activations", kRight},
-                      {"solver", kRight},
-                      {"peaks while"}};
+  explicit NeedTable(const Settings& settings) : settings_(settings) {
+    table_.columns = {{"subgraph"}, {"targets"}, {"weights", kRight}};
+    table_.columns.push_back({settings.calibrates() ? "calibration" : "activations", kRight});
+    table_.columns.push_back({"device need", kRight});
+    // The allocator's extra is worked out for the run alone.
+    if (settings.device)
+      table_.columns.push_back({settings.allocator == Allocator::kNone ? "headroom" : "fits", kRight});
   }
 
-  void add(const SubgraphRow& row) {
-    const SubgraphResult& subgraph = graph_.subgraphs[row.largest];
-    add_rows(row_indices(row), shorten(row_targets(row, graph_), room_.name_width), subgraph.device,
-             graph_.names(subgraph.targets), Residency::kSequential);
-    if (!shows_host_) return;
-    const bool is_short = settings_.host_memory_bytes && subgraph.host_fits != true;
-    needs_.rows.back().emplace_back((is_short ? "! " : "") + size_cell(row.host_bytes),
-                                    is_short ? Tone::kBad : Tone::kPlain);
-    host_is_short_ = host_is_short_ || is_short;
+  void add(std::string indices, std::string label, const DeviceSplit& split, std::optional<bool> fits, bool is_judged) {
+    std::vector<Cell>& cells = table_.rows.emplace_back();
+    cells = {std::move(indices), std::move(label), size_cell(split.weights),
+             size_cell(split.statistics + split.activations + split.solver), size_cell(split.total())};
+    if (!settings_.device) return;
+    cells.push_back(headroom_cell(split.total(), fits, settings_));
+    if (settings_.allocator != Allocator::kNone && fits)
+      cells.back() = *fits ? Cell("yes", Tone::kGood) : Cell("no", Tone::kBad);
+    if (!is_judged) cells.back().tone = Tone::kDim;
   }
 
-  void add_whole_model() {
-    const bool is_aside = settings_.device && settings_.residency != Residency::kWhole;
-    add_rows("all", is_aside ? "whole model (not judged)" : "whole model", graph_.whole_model.device, {},
-             Residency::kWhole);
-  }
-
-  [[nodiscard]] bool host_is_short() const { return host_is_short_; }
-  [[nodiscard]] const Table& needs() const { return needs_; }
-  [[nodiscard]] const Table* parts() const { return calibrates_ ? &parts_ : nullptr; }
+  [[nodiscard]] const Table& table() const { return table_; }
 
  private:
-  void add_rows(const std::string& indices, const std::string& label, const DeviceSplit& split,
-                std::span<const StringId> targets, Residency judged_under) {
-    std::vector<Cell> cells = {indices, label};
-    if (calibrates_) {
-      parts_.rows.push_back({indices, size_cell(split.weights), size_cell(split.statistics),
-                             size_cell(split.activations), size_cell(split.solver),
-                             shorten(describe_phase(split, targets, graph_), room_.name_width)});
-    } else {
-      cells.insert(cells.end(), {size_cell(split.weights), size_cell(split.activations)});
-    }
-    cells.emplace_back(size_cell(split.total()));
-    if (const std::optional<int64_t> budget = settings_.device_budget()) {
-      cells.push_back(headroom_cell(split.total(), *budget));
-      if (settings_.residency != judged_under) cells.back().tone = Tone::kDim;
-    }
-    needs_.rows.push_back(std::move(cells));
-  }
-
-  const GraphResult& graph_;
   const Settings& settings_;
-  const Room& room_;
-  bool calibrates_;
-  bool shows_host_;
-  bool host_is_short_ = false;
-  Table needs_;
-  Table parts_;
+  Table table_;
 };
 
 std::string describe_hidden(const std::vector<size_t>& hidden, const GraphResult& graph, const Settings& settings) {
@@ -110,7 +65,7 @@ std::string describe_hidden(const std::vector<size_t>& hidden, const GraphResult
   int64_t missing = 0;
   for (size_t index : hidden) {
     largest = larger(largest, graph.subgraphs[index].device.total());
-    missing += misses_a_budget(graph.subgraphs[index], settings) ? 1 : 0;
+    missing += fails_the_device(graph, index, settings) ? 1 : 0;
   }
   return fmt::format("and {} (largest: {}){}; 'fxfit partition' lists them all",
                      format_count(std::ssize(hidden), "more subgraph"), format_size(largest),
@@ -137,23 +92,25 @@ Table optimal_cut_table(const OptimalCuts& cuts, const GraphResult& graph, const
   return table;
 }
 
-void describe_peak(std::string_view owner, const Peak& peak, size_t most_tensors, const Room& room,
-                   Document& document) {
-  const std::span tensors = std::span(peak.largest).first(std::min(peak.largest.size(), most_tensors));
-  const std::string module = peak.module.empty() ? "" : " in " + shorten(peak.module, room.path_width);
-  const std::string workspace =
-      peak.workspace_bytes == Bytes() ? "" : fmt::format(" and {} of workspace", format_size(peak.workspace_bytes));
-  document.field("peak",
-                 fmt::format("{} has {} of live activations{} at {}{}", owner, format_size(peak.live_bytes), workspace,
-                             shorten(peak.node, room.name_width), module),
-                 Tone::kPlain);
-  Table table{{{"live tensor"}, {"dtype and shape"}, {"size", kRight}, {"share", kRight}}};
-  for (const LiveTensor& tensor : tensors) {
-    const std::optional<double> share = share_of(tensor.bytes, peak.live_bytes);
+void describe_tensors(std::string title, std::span<const LiveTensor> tensors, Bytes whole, const Room& room,
+                      Document& document) {
+  Table table{{{std::move(title)}, {"dtype and shape"}, {"size", kRight}, {"share", kRight}}};
+  for (const LiveTensor& tensor : tensors.first(std::min(tensors.size(), room.tensors))) {
+    const std::optional<double> share = share_of(tensor.bytes, whole);
     table.rows.push_back({shorten(tensor.name, room.name_width), shorten(describe_tensor_type(tensor), room.name_width),
                           size_cell(tensor.bytes), share ? fmt::format("{:.0f}%", 100 * *share) : ""});
   }
-  if (!tensors.empty()) document.table(table);
+  if (!table.rows.empty()) document.table(table);
+}
+
+void describe_peak(const Peak& peak, Document& document) {
+  const std::string workspace =
+      peak.workspace_bytes == Bytes() ? "" : fmt::format(" and {} of workspace", format_size(peak.workspace_bytes));
+  document.field("peak",
+                 fmt::format("{} of live activations{} at {}{}", format_size(peak.live_bytes), workspace, peak.node,
+                             peak.module.empty() ? "" : " in " + peak.module),
+                 Tone::kPlain);
+  describe_tensors("live tensor", peak.largest, peak.live_bytes, {}, document);
 }
 
 }  // namespace
@@ -177,12 +134,13 @@ std::string size_cell(Bytes bytes) {
   return bytes.known() || bytes.at_least() == 0 ? format_size(bytes) : ">= " + format_size(bytes.at_least());
 }
 
-Cell headroom_cell(Bytes need, int64_t budget) {
+Cell headroom_cell(Bytes need, std::optional<bool> fits, const Settings& settings) {
   constexpr int64_t kTightFraction = 20;
-  if (need.at_least() > budget) return {"short by " + size_cell(excess(need, Bytes(budget))), Tone::kBad};
-  if (!need.known()) return {"unknown", Tone::kBad};
-  const int64_t left = budget - need.at_least();
-  return {format_size(left), left < budget / kTightFraction ? Tone::kWarning : Tone::kGood};
+  const int64_t room = allocator_room(settings).value_or(0);
+  if (need.at_least() > room) return {"short by " + size_cell(excess(need, Bytes(room))), Tone::kBad};
+  if (fits != true) return {fits ? "none" : "unknown", Tone::kBad};
+  const int64_t left = room - need.at_least();
+  return {format_size(left), left < room / kTightFraction ? Tone::kWarning : Tone::kGood};
 }
 
 void describe_memory(const GraphResult& graph, const Settings& settings, const Room& room, Document& document) {
@@ -192,38 +150,31 @@ void describe_memory(const GraphResult& graph, const Settings& settings, const R
     document.field("unread", format_size(unread) + " of weights, counted for the whole model and the host",
                    Tone::kPlain);
   }
-  if (settings.calibration != Calibration::kNone) {
-    document.field("calibration",
-                   fmt::format("{}, {}{}", spelling(settings.calibration), format_count(settings.samples, "sample"),
-                               settings.offload_hessians ? ", Hessians offloaded" : ""),
-                   Tone::kPlain);
-  }
+  if (settings.calibrates())
+    document.field("calibration", shorten(describe_calibration(settings), room.message_width), Tone::kPlain);
   const SubgraphRows rows =
       room.subgraph_rows == kAll ? unfolded_subgraphs(graph) : fold_subgraphs(graph, settings, room.subgraph_rows);
-  NeedTables tables(graph, settings, room);
-  for (const SubgraphRow& row : rows.shown) tables.add(row);
-  tables.add_whole_model();
-  document.table(tables.needs());
-  if (tables.host_is_short()) document.remark("! marks a need that is not within --host-memory");
+  const bool is_whole = settings.residency == Residency::kWhole;
+  const bool is_cut = judges_subgraphs(graph, settings);
+  NeedTable needs(settings);
+  for (const SubgraphRow& row : rows.shown) {
+    const SubgraphResult& subgraph = graph.subgraphs[row.largest];
+    needs.add(row_indices(row), shorten(row_targets(row, graph), room.name_width), subgraph.device, subgraph.fits,
+              is_cut);
+  }
+  needs.add("all", settings.device && !is_whole ? "whole model (not judged)" : "whole model", graph.whole_model.device,
+            graph.whole_model.fits, is_whole);
+  document.table(needs.table());
+  if (settings.device && !is_cut) document.remark("this job does not go through the subgraphs, so they are not judged");
   if (rows.members_differ) document.remark("a row of several subgraphs shows its largest");
   if (!rows.hidden.empty()) document.remark(describe_hidden(rows.hidden, graph, settings));
-  if (const Table* parts = tables.parts()) document.table(*parts);
   if (graph.optimal_cuts) describe_optimal_cuts(*graph.optimal_cuts, graph, room, document);
 }
 
 void describe_worst_peak(const GraphResult& graph, const Settings& settings, const Room& room, Document& document) {
-  const auto describe = [&](std::string_view owner, const Peak* peak, std::optional<bool> fits) {
-    if (peak == nullptr || peak->live_bytes.at_least() == 0) return;
-    describe_peak(owner, *peak, settings.device && fits != true ? room.tensors : 0, room, document);
-  };
-  if (settings.residency == Residency::kWhole) {
-    return describe("the whole model", graph.whole_model.peak.get(), graph.whole_model.fits);
-  }
-  const auto worst = std::ranges::max_element(graph.subgraphs, {}, [](const SubgraphResult& subgraph) {
-    return std::tuple(subgraph.peak != nullptr, subgraph.fits != true, subgraph.device.total().at_least());
-  });
-  if (worst == graph.subgraphs.end()) return;
-  describe(fmt::format("subgraph {}", worst - graph.subgraphs.begin()), worst->peak.get(), worst->fits);
+  const RunResult& run = graph.run;
+  if (!settings.device || run.device.fits == true) return;
+  describe_tensors("largest at the worst moment", run.worst.largest, total(run.worst.device), room, document);
 }
 
 void list_subgraphs(const GraphResult& graph, Document& document) {
@@ -240,7 +191,7 @@ void list_subgraphs(const GraphResult& graph, Document& document) {
     list("outputs", subgraph.outputs);
     list("consumed", subgraph.consumed);
     list("nodes", subgraph.nodes);
-    if (subgraph.peak) describe_peak("it", *subgraph.peak, kAll, {}, document);
+    if (subgraph.peak) describe_peak(*subgraph.peak, document);
   }
 }
 

@@ -16,9 +16,11 @@ struct Room {
   size_t graphs = kAll;  // Any more share one table.
   size_t file_rows = kAll;
   size_t subgraph_rows = kAll;
+  size_t program_rows = kAll;
   size_t tensors = kAll;
   size_t fallbacks = kAll;
   size_t failures = kAll;
+  size_t remedies = kAll;
   size_t changes = kAll;
   size_t list_items = kAll;  // Inputs, operators or notes.
   size_t name_width = kAll;
@@ -30,9 +32,11 @@ struct Room {
 inline constexpr Room kCommentRoom = {.graphs = 4,
                                       .file_rows = 50,
                                       .subgraph_rows = 16,
+                                      .program_rows = 20,
                                       .tensors = 5,
                                       .fallbacks = 20,
                                       .failures = 10,
+                                      .remedies = 10,
                                       .changes = 30,
                                       .list_items = 10,
                                       .name_width = 80,
@@ -42,11 +46,14 @@ inline constexpr Room kCommentRoom = {.graphs = 4,
 // A field for each of the first sentences, and one for the rest.
 void describe_each(std::string_view label, const std::vector<std::string>& sentences, Tone tone, const Room& room,
                    Document& document);
+// The most frequent first. Nothing if there are none.
+void describe_operator_calls(std::string_view label, std::vector<OperatorCalls> calls, Tone tone, const Room& room,
+                             Document& document);
 
 // What was read, and at which sizes.
 void describe_inputs(const GraphResult& graph, const Room& room, Document& document);
-// Unmodelled operators, unknowns and notes.
-void describe_caveats(const GraphResult& graph, const Room& room, Document& document);
+// Unknowns and notes.
+void describe_notes(const GraphResult& graph, const Room& room, Document& document);
 void describe_schemas(const GraphResult& graph, const Settings& settings, const Room& room, Document& document);
 void list_schemas(const GraphResult& graph, Document& document);
 // Each graph's summary, or one table for all.
@@ -55,19 +62,22 @@ void describe_graphs(const Report& report, const Room& room, Document& document)
 // The cuts and what each subgraph needs.
 void describe_memory(const GraphResult& graph, const Settings& settings, const Room& room, Document& document);
 void describe_optimal_cuts(const OptimalCuts& cuts, const GraphResult& graph, const Room& room, Document& document);
-// The peak that decides the verdict.
+// The largest tensors of a run that does not fit.
 void describe_worst_peak(const GraphResult& graph, const Settings& settings, const Room& room, Document& document);
 // Each subgraph's names and peak.
 void list_subgraphs(const GraphResult& graph, Document& document);
-// What is left of a budget, or what is missing.
-Cell headroom_cell(Bytes need, int64_t budget);
+// What is left of the device, or what is missing.
+Cell headroom_cell(Bytes need, std::optional<bool> fits, const Settings& settings);
 // "416.0 MiB", ">= 3.00 GiB" or "unknown".
 std::string size_cell(Bytes bytes);
 
+void describe_programs(const Report& report, const Room& room, Document& document);
 void describe_kernels(const Report& report, const Room& room, Document& document);
 void list_kernels(const Report& report, Document& document);
 
-// Without the failures of kernels and of growth, which repeat their sections.
+// The deciding job's sums, the caveats, and what to change.
+void describe_conclusion(const Report& report, const Room& room, Document& document);
+// Without those of fallbacks, growth and caveats, which other sections give.
 void describe_failures(const Report& report, const Room& room, Document& document);
 void describe_warnings(const std::vector<std::string>& warnings, const Room& room, Document& document);
 

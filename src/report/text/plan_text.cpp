@@ -5,6 +5,7 @@
 #include "fxfit/core/units.h"
 #include "fxfit/report/plan_report.h"
 #include "report/findings/plan_wording.h"
+#include "report/findings/wording.h"
 #include "report/sections/sections.h"
 
 namespace fxfit {
@@ -72,7 +73,8 @@ void write_plan_text(const PlanResult& result, bool colour, Sink& sink) {
   document.heading(result.fits ? "Plan" : "Closest settings", graph.path);
   describe_plan(result.plan, document);
   if (!result.maximized) document.field("changes", describe_changes(result), Tone::kPlain);
-  describe_caveats(graph, kPlanRoom, document);
+  describe_notes(graph, kPlanRoom, document);
+  describe_each("caveat", sentences(graph, Severity::kCaveat), Tone::kWarning, kPlanRoom, document);
   if (!result.fits) document.field("cause", why_nothing_fits(result), Tone::kBad);
   for (const Sacrifice& sacrifice : result.sacrifices)
     document.field("or", describe_sacrifice(sacrifice), Tone::kWarning);

@@ -3,23 +3,26 @@
 #include "fxfit/core/units.h"
 #include "report/findings/wording.h"
 #include "report/sections/sections.h"
+#include "report/verdict/sentence.h"
 
 namespace fxfit {
 namespace {
 
 // About 100 columns and 50 lines, shared among what the report has.
 Room one_screen(const Report& report) {
-  const bool is_shared = report.graphs.size() + (report.kernels.empty() ? 0 : 1) + (report.baseline ? 1 : 0) > 1;
-  const bool calibrates = report.settings.calibration != Calibration::kNone;
-  const bool is_tight = is_shared || calibrates;
-  return {.graphs = report.kernels.empty() && !calibrates ? 2U : 1U,
-          .file_rows = report.kernels.empty() ? 20U : 10U,
-          .subgraph_rows = is_tight ? 6U : 10U,
-          .tensors = is_tight ? 3U : 5U,
-          .fallbacks = report.graphs.empty() ? 8U : 2U,
-          .failures = is_shared ? 2U : 3U,
+  const bool has_kernels = has_npu_kernels(report);
+  const size_t others = (has_kernels ? 1 : 0) + (report.programs.empty() ? 0 : 1) + (report.baseline ? 1 : 0);
+  const bool is_shared = report.graphs.size() + others > 1;
+  return {.graphs = 1,
+          .file_rows = others == 0 ? 16U : 6U,
+          .subgraph_rows = is_shared ? 4U : 8U,
+          .program_rows = is_shared ? 4U : 12U,
+          .tensors = is_shared ? 0U : 3U,
+          .fallbacks = is_shared ? 2U : 8U,
+          .failures = 2,
+          .remedies = 4,
           .changes = 6,
-          .list_items = 4,
+          .list_items = is_shared ? 3U : 4U,
           .name_width = 44,
           .path_width = 64,
           .message_width = 480};
@@ -28,6 +31,7 @@ Room one_screen(const Report& report) {
 void describe_results(const Report& report, Detail detail, const Room& summary_room, Document& document) {
   if (detail == Detail::kSummary) {
     describe_graphs(report, summary_room, document);
+    describe_programs(report, summary_room, document);
     return describe_kernels(report, summary_room, document);
   }
   if (detail == Detail::kKernels) return list_kernels(report, document);
@@ -41,7 +45,7 @@ void describe_results(const Report& report, Detail detail, const Room& summary_r
       continue;
     }
     describe_memory(graph, report.settings, everything, document);
-    describe_caveats(graph, everything, document);
+    describe_notes(graph, everything, document);
     list_subgraphs(graph, document);
   }
 }
@@ -73,6 +77,7 @@ void write_text_report(const Report& report, const TextOptions& options, Sink& s
     aside(fmt::format("Left out {}", format_count(report.duplicate_kernels, "duplicate kernel")));
   }
   aside(describe_timings(report));
+  describe_conclusion(report, room, document);
   document.verdict(report.verdict, verdict_sentence(report));
   sink.flush();
 }

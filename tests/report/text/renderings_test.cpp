@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "fxfit/core/text.h"
-#include "fxfit/report/junit_report.h"
 #include "fxfit/report/markdown_report.h"
 #include "fxfit/report/text_report.h"
-#include "fxfit/report/verdict.h"
 #include "report/output/table.h"
 #include "report/sample_reports.h"
 
@@ -24,10 +22,6 @@ std::string text_of(const Report& report, TextOptions options = {}) {
 
 std::string markdown_of(const Report& report) {
   return written_by([&](Sink& sink) { write_markdown_report(report, sink); });
-}
-
-std::string junit_of(const Report& report) {
-  return written_by([&](Sink& sink) { write_junit_report(report, sink); });
 }
 
 void expect_one_screen(const std::string& text) {
@@ -89,16 +83,15 @@ TEST(Summary, NeverHidesAFailingRowBehindPassingOnes) {
   const std::string text = text_of(report);
   expect_one_screen(text);
   EXPECT_THAT(text, ContainsRegex("100 +opaque +>= 1.00 KiB .* unknown"));
-  EXPECT_THAT(text, HasSubstr("and 91 more subgraphs"));
+  EXPECT_THAT(text, HasSubstr("and 93 more subgraphs"));
 }
 
 TEST(Summary, NamesTheTensorsAtAPeakThatDoesNotFit) {
   Report report = report_for(kGiB);
   const LiveTensor logits{"logits", "lm_head", DType::from_torch_name("bfloat16"), {{2, 8}}, Bytes(3 * kGiB)};
-  add_subgraph(report, "layers.0", Bytes(4 * kGiB)).peak =
-      std::make_shared<Peak>(Peak{"linear_7", "aten.linear", "lm_head", Bytes(4 * kGiB), Bytes(), {logits}});
+  add_subgraph(report, "layers.0", Bytes(4 * kGiB));
+  report.graphs[0].run.worst = {.device = {Bytes(4 * kGiB)}, .largest = {logits}};
   const std::string text = text_of(report);
-  EXPECT_THAT(text, HasSubstr("4.00 GiB of live activations at linear_7 in lm_head"));
   EXPECT_THAT(text, ContainsRegex(R"(logits +bfloat16\[2, 8\] +3\.00 GiB +75%)"));
 }
 
@@ -136,6 +129,7 @@ TEST(Summary, EndsWithWhatWasJudged) {
   report.verdict = Verdict::kFail;
   report.settings.residency = Residency::kWhole;
   report.settings.reserve_bytes = kGiB;
+  report.graphs[0].run.device.fits.reset();
   EXPECT_THAT(text_of(report), EndsWith("FAIL: the whole model cannot be shown to fit 8.00 GiB (1.00 GiB reserved)\n"));
 
   report.verdict = Verdict::kUnjudged;
@@ -154,7 +148,9 @@ TEST(Markdown, StaysWithinAComment) {
   Report report = report_for(kGiB);
   for (int index = 0; index < 100; ++index) {
     report.kernels.push_back(fallback(std::string(500, '#')));
-    report.kernels.back().message = std::string(5000, '#');
+    report.kernels.back().path = std::string(500, '#');
+    report.warnings.emplace_back(5000, '#');
+    report.caveats.push_back({"", "", word(index) + std::string(5000, '#')});
   }
   const std::string markdown = markdown_of(report);
   EXPECT_LT(markdown.size(), 65536U);
@@ -167,30 +163,6 @@ TEST(Markdown, KeepsNamesFromBecomingMarkup) {
   EXPECT_THAT(markdown_of(report), HasSubstr(R"(| a\|b_c \_d\_ \[e\](http\://f) @&#8203;g |)"));
 }
 
-TEST(Junit, FailsOneCaseForEachFailure) {
-  Report report = report_for(kGiB);
-  add_subgraph(report, "a", Bytes(1));
-  add_subgraph(report, "b", Bytes(2 * kGiB));
-  report.kernels = {{.name = "twin", .path = "output_code.py", .decision = KernelDecision::kGrouped}, fallback("twin")};
-  report.failures = {{"model.pt2", "subgraph 1 (b)", "too large", Check::kSubgraph, 0, 1},
-                     {"model.pt2", "host", "no room", Check::kHost},
-                     {"output_code.py", "kernel twin", "falls back", Check::kKernel, 1}};
-  const std::string xml = junit_of(report);
-  EXPECT_THAT(xml, HasSubstr(R"(name="fxfit" tests="5" failures="3" errors="0" skipped="0")"));
-  EXPECT_THAT(xml, HasSubstr(R"x(name="subgraph 1 (b)"><failure message="too large">)x"));
-  EXPECT_THAT(xml, HasSubstr(R"(name="host"><failure message="no room">)"));
-  EXPECT_THAT(xml, ContainsRegex("kernel twin\"><system-out>.*kernel twin\"><failure"));
-}
-
-TEST(Junit, FailsEachSubgraphThatOneFailureStandsFor) {
-  Report report = report_for(kGiB);
-  report.graphs.front().program = "encoder";
-  add_subgraph(report, "a", Bytes::unknown());
-  add_subgraph(report, "b", Bytes::unknown());
-  judge(report);
-  EXPECT_THAT(junit_of(report), HasSubstr(R"(name="fxfit" tests="2" failures="2")"));
-}
-
 TEST(Summary, FoldsOptimalCutsAndSaysWhoTakesThem) {
   Report report = report_for(kGiB);
   add_subgraph(report, "a", Bytes(1));
@@ -201,12 +173,6 @@ TEST(Summary, FoldsOptimalCutsAndSaysWhoTakesThem) {
   report.graphs.front().optimal_cuts = OptimalCuts{{piece(2, "a", "b"), piece(2, "c", "d"), piece(1, "e", "e")}};
   EXPECT_THAT(text_of(report),
               ContainsRegex("takes[ \n]+only[ \n]+even[ \n]+cuts.*0-1 +2 +a +d +2 B\n +2 +1 +e +e +1 B"));
-}
-
-TEST(Junit, SkipsAFallbackThatIsAllowed) {
-  Report report = report_for(kGiB);
-  report.kernels = {fallback("k")};
-  EXPECT_THAT(junit_of(report), HasSubstr(R"(tests="1" failures="0" errors="0" skipped="1")"));
 }
 
 }  // namespace

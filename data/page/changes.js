@@ -1,0 +1,40 @@
+function growthText({ old, growth_bytes: growth, over_limit: isOver, new: now }) {
+  if (growth === null) return toned(isOver ? "bad" : "", now === null ? "now unknown" : "now known");
+  const sign = growth > 0 ? "+" : "";
+  const share = old > 0 ? ` (${sign}${((100 * growth) / old).toFixed(1)}%)` : "";
+  return toned(isOver ? "bad" : growth < 0 ? "good" : "", `${sign}${formatSize(growth)}${share}`);
+}
+
+// What differs from the baseline.
+function changeSection(baseline) {
+  const { memory_changes: memory, state_changes: states, count_changes: counts, max_growth: limit } = baseline;
+  const others = [...states, ...counts];
+  const namesFiles = new Set([...memory, ...others].map(({ path }) => path)).size > 1;
+  const subject = ({ path, kind, name }) => `${namesFiles && path ? `${path}: ` : ""}${kind}${name ? ` ${name}` : ""}`;
+  const what = (change) => spoken(change.what.replace(/_bytes$/, ""));
+  const named = [textColumn("Subject", subject), textColumn("What", what)];
+  const searchText = (change) => `${subject(change)} ${what(change)}`;
+  const memoryColumns = [
+    ...named,
+    figureColumn("Before", (change) => figure(change, "old")),
+    figureColumn("Now", (change) => figure(change, "new")),
+    { title: "Growth", cell: growthText, key: (change) => change.growth_bytes ?? Number.MAX_VALUE, className: "number" },
+  ];
+  const otherColumns = [
+    ...named,
+    textColumn("Before", (change) => `${change.old}`),
+    textColumn("Now", (change) => toned(change.worse ? "bad" : "", `${change.new}`)),
+  ];
+  const filter = limit && { label: "Only those over the limit", keeps: (change) => change.over_limit };
+  return section(
+    "changes",
+    "Changes since the baseline",
+    facts([
+      ["its verdict", baseline.old_verdict],
+      limit && ["growth allowed", limit.percent === null ? formatSize(limit.bytes) : `${limit.percent}%`],
+    ]),
+    memory.length > 0 && new Table(memoryColumns, memory, { searchText, filter }).element,
+    others.length > 0 && new Table(otherColumns, others, { pageRows: 5 }).element,
+    memory.length + others.length === 0 && element("p", {}, "Nothing changed."),
+  );
+}

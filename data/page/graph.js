@@ -1,0 +1,131 @@
+const dimsFact = (dims) =>
+  Object.keys(dims).length > 0 && ["symbols", Object.entries(dims).map(([name, size]) => `${name}=${size ?? "?"}`).join(", ")];
+
+const kernelsFact = ({ backend, allocator }) => ["back end", allocator === "none" ? backend : `${backend}, ${allocator} allocator`];
+
+function graphOverview({ graph, title }, settings) {
+  const shape = ([name, sizes]) => `${name} ${sizes.map((size) => size ?? "?").join("x") || "scalar"}`;
+  const { run } = graph;
+  return section(
+    "overview",
+    title,
+    facts([
+      ["sizes", Object.entries(graph.shapes).map(shape).join(", ") || "none given"],
+      dimsFact(graph.dims),
+      ["targets", graph.partition.patterns.join(", ") || "none"],
+      calibrates(settings) && ["recipe", `${settings.recipe ?? settings.calibration}, ${counted(settings.samples, "sample")}`],
+      settings.ranks > 1 && ["ranks", formatCount(settings.ranks)],
+      run.llm_compressor_version && ["llm-compressor", run.llm_compressor_version],
+      kernelsFact(settings),
+      ["weights", figureText(figure(graph, "weight_bytes"))],
+      ["whole model at once", figureText(figure(graph.whole_model, "device_bytes"))],
+      run.disk_bytes !== 0 && ["disk", figureText(figure(run, "disk_bytes"))],
+    ]),
+    sentenceList(graph.unknowns.map(capitalized), "caution"),
+    sentenceList(graph.notes.map(capitalized), "faint"),
+  );
+}
+
+function describeTargets({ targets }) {
+  if (targets.length === 0) return "(before any target)";
+  return targets.length === 1 ? targets[0] : `${targets[0]} to ${targets.at(-1)}`;
+}
+
+function fitText({ fits, headroom_bytes: headroom }, { allocator }) {
+  if (fits === null) return toned("bad", "unknown");
+  if (fits) return toned("good", allocator === "none" ? `${formatSize(headroom)} left` : "yes");
+  return toned("bad", headroom === null ? "no" : `short by ${formatSize(-headroom)}`);
+}
+
+// The subgraph's own worst moment, and the tensors at its own peak of activations.
+function subgraphDetails(subgraph, job, settings) {
+  const { device_split: split, peak } = subgraph;
+  const when = split.linear ? ` while ${split.phase} ${split.linear}` : "";
+  const workspace = peak && peak.workspace_bytes !== 0 ? `, beside ${formatFigure(figure(peak, "workspace_bytes"))} of workspace` : "";
+  const node = peak && `${peak.node} (${peak.op})${peak.module ? ` in ${peak.module}` : ""}`;
+  return [
+    element("h3", {}, `Subgraph ${subgraph.index} allocates `, figureText(figure(subgraph, "device_bytes")), when),
+    legend(partsOf(split, purposesOf(job, settings))),
+    peak
+      ? element("p", {}, `Its activations peak at ${formatFigure(figure(peak, "live_bytes"))}${workspace}, at ${node}.`)
+      : element("p", { className: "faint" }, "The page has tensors only for the largest subgraphs."),
+    peak && tensorTable(peak.largest_tensors),
+  ];
+}
+
+function subgraphSection(job, settings) {
+  const { subgraphs } = job.graph.partition;
+  const isJudged = settings.device_memory !== null && job.need.runs_subgraphs;
+  const fails = (subgraph) => isJudged && subgraph.fits !== true;
+  const need = (subgraph) => figure(subgraph, "device_bytes");
+  const part = (title, key) => figureColumn(title, (subgraph) => figure(subgraph.device_split, key));
+  const columns = [
+    countColumn("Subgraph", (subgraph) => subgraph.index),
+    textColumn("Targets", describeTargets),
+    part("Weights", "weight_bytes"),
+    calibrates(settings) && part(purposesOf(job, settings)[1].label, "statistics_bytes"),
+    part("Activations", "activation_bytes"),
+    calibrates(settings) && part("Solver", "solver_bytes"),
+    figureColumn("Device need", need),
+    isJudged && { title: "Fits the device", cell: (subgraph) => fitText(subgraph, settings), key: fails, className: "number" },
+  ];
+  const details = element("div", { id: "subgraph" });
+  const table = new Table(columns, subgraphs, {
+    searchText: (subgraph) => subgraph.targets.join(" "),
+    filter: subgraphs.some(fails) && { label: "Only those that fail", keeps: fails },
+    onChoose: (subgraph) => fill(details, ...(subgraph ? subgraphDetails(subgraph, job, settings) : [])),
+  });
+  table.choose(largestOf(subgraphs.some(fails) ? subgraphs.filter(fails) : subgraphs, (subgraph) => need(subgraph).bytes));
+  return section(
+    "subgraphs",
+    counted(subgraphs.length, "subgraph"),
+    !job.need.runs_subgraphs && element("p", { className: "faint" }, "This job does not go through them, so they are not judged."),
+    table.element,
+    details,
+  );
+}
+
+function cutSection(cuts) {
+  const { subgraphs } = cuts;
+  if (subgraphs.length === 0) return section("cuts", "Optimal cuts", element("p", { className: "caution" }, "No cuts between these targets fit."));
+  const crossing = (key) => formatFigure(figure(cuts, key));
+  const columns = [
+    countColumn("Subgraph", (piece) => piece.index),
+    textColumn("From", (piece) => piece.first_target),
+    textColumn("To", (piece) => piece.last_target),
+    countColumn("Targets", (piece) => piece.target_count),
+    figureColumn("Device need", (piece) => figure(piece, "device_bytes")),
+  ];
+  return section(
+    "cuts",
+    "Optimal cuts",
+    element(
+      "p",
+      {},
+      `${counted(subgraphs.length, "subgraph")} with ${crossing("crossing_bytes")} across the cuts, against `,
+      `${formatCount(cuts.even_subgraphs)} with ${crossing("even_crossing_bytes")} for even cuts. llm-compressor takes only even cuts.`,
+    ),
+    new Table(columns, subgraphs.map((piece, index) => ({ ...piece, index }))).element,
+  );
+}
+
+function schemaSection({ calls, unique, entries }) {
+  const columns = [
+    countColumn("Calls", (entry) => entry.count),
+    textColumn("Operator", (entry) => entry.op, "short"),
+    textColumn("Arguments", (entry) => element("span", {}, entry.label && element("b", {}, `${entry.label} `), entry.arguments)),
+  ];
+  const table = new Table(columns, entries, { pageRows: 5, searchText: (entry) => `${entry.op} ${entry.label ?? ""} ${entry.arguments}` });
+  return section("schemas", `${counted(unique, "distinct schema")} in ${counted(calls, "call")}`, table.element);
+}
+
+function graphSections(job, settings) {
+  const { partition, schemas, cpu_fallbacks: fallbacks } = job.graph;
+  return [
+    graphOverview(job, settings),
+    partition.subgraphs.length > 0 && subgraphSection(job, settings),
+    partition.optimal_cuts && cutSection(partition.optimal_cuts),
+    operatorSection("cpu-fallbacks", "Run on the CPU", "torch_npu has no kernel for these, and copies their tensors to the CPU and back.", fallbacks),
+    schemas.unique > 0 && schemaSection(schemas),
+  ];
+}

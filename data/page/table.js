@@ -1,0 +1,111 @@
+// A column is {title, cell(row), key(row), className}. It sorts by its key, or else by its cell's text.
+const textColumn = (title, cell, className = "") => ({ title, cell, className });
+const countColumn = (title, key) => ({ title, key, cell: (row) => formatCount(key(row)), className: "number" });
+
+// `figureOf` may give nothing.
+function figureColumn(title, figureOf) {
+  const cell = (row) => figureOf(row) && figureText(figureOf(row));
+  return { title, cell, key: (row) => figureOf(row)?.bytes ?? -1, className: "number" };
+}
+
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+// Rows that can be sorted, searched and filtered. It draws one page of them at a time, so any number stays fast.
+// `filter` is {label, keeps(row)}. `onChoose` hears of the chosen row, and of null once that is filtered away.
+class Table {
+  constructor(columns, rows, { pageRows = 10, searchText, filter, onChoose } = {}) {
+    Object.assign(this, { columns: columns.filter(Boolean), rows: [...rows], pageRows, searchText, filter, onChoose });
+    this.search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search", autocomplete: "off" });
+    this.only = element("input", { type: "checkbox", autocomplete: "off" });
+    this.search.oninput = this.only.onchange = () => this.refresh();
+    this.body = element("tbody");
+    this.status = toned("faint status");
+    this.previous = button("Previous", () => this.turnTo(this.page - 1));
+    this.next = button("Next", () => this.turnTo(this.page + 1));
+    this.pager = controls(this.previous, this.next, this.status);
+    this.titles = this.columns.map((column, index) =>
+      element("th", { className: column.className }, button(column.title, () => this.sortBy(index))),
+    );
+    this.element = element(
+      "div",
+      {},
+      searchText && rows.length > 1 && controls(this.search, filter && element("label", {}, this.only, ` ${filter.label}`)),
+      element("table", {}, element("thead", {}, element("tr", {}, ...this.titles)), this.body),
+      this.pager,
+    );
+    this.refresh();
+  }
+
+  // Numbers start from the largest, and names from the first.
+  sortBy(index) {
+    const { key, cell } = this.columns[index];
+    const order = this.titles[index].ariaSort;
+    const ascends = order ? order === "descending" : !key;
+    for (const title of this.titles) title.ariaSort = null;
+    this.titles[index].ariaSort = ascends ? "ascending" : "descending";
+    const keyOf = key ?? ((row) => element("span", {}, cell(row)).textContent);
+    const keys = new Map(this.rows.map((row) => [row, keyOf(row)]));
+    const compare = key ? (a, b) => a - b : byName;
+    this.rows.sort((a, b) => (ascends ? 1 : -1) * compare(keys.get(a), keys.get(b)));
+    this.refresh();
+  }
+
+  refresh() {
+    const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const isFound = (row) => words.every((word) => this.searchText(row).toLowerCase().includes(word));
+    this.matches = this.rows.filter((row) => isFound(row) && (!this.only.checked || this.filter.keeps(row)));
+    if (this.chosen && !this.matches.includes(this.chosen)) this.onChoose((this.chosen = null));
+    this.turnTo(0);
+  }
+
+  choose(row) {
+    this.chosen = row;
+    this.turnTo(Math.floor(this.matches.indexOf(row) / this.pageRows));
+    this.onChoose(row);
+  }
+
+  turnTo(page) {
+    const total = this.matches.length;
+    const first = page * this.pageRows;
+    const end = Math.min(first + this.pageRows, total);
+    this.page = page;
+    this.body.replaceChildren(...this.matches.slice(first, end).map((row) => this.drawRow(row)));
+    this.previous.hidden = this.next.hidden = total <= this.pageRows;
+    this.pager.hidden = total > 0 && total <= this.pageRows;
+    this.previous.disabled = page === 0;
+    this.next.disabled = end === total;
+    this.status.textContent = total === 0 ? "None" : `${formatCount(first + 1)} to ${formatCount(end)} of ${formatCount(total)}`;
+  }
+
+  drawRow(row) {
+    const draw = ({ title, cell, className }) => {
+      const made = element("td", { className }, cell(row));
+      made.dataset.title = title;
+      return made;
+    };
+    const line = element("tr", { className: row === this.chosen ? "chosen" : "" }, ...this.columns.map(draw));
+    if (!this.onChoose) return line;
+    const onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      this.choose(row);
+      this.body.querySelector(".chosen").focus();
+    };
+    return Object.assign(line, { tabIndex: 0, onclick: () => this.choose(row), onkeydown });
+  }
+}
+
+function tensorTable(tensors) {
+  const columns = [
+    textColumn("Tensor", (tensor) => tensor.name),
+    tensors.some((tensor) => tensor.module) && textColumn("Module", (tensor) => tensor.module),
+    textColumn("Type", ({ dtype, shape }) => `${dtype ?? "?"}[${shape?.join(", ") ?? "?"}]`),
+    figureColumn("Size", (tensor) => figure(tensor, "bytes")),
+  ];
+  return tensors.length > 0 && new Table(columns, tensors).element;
+}
+
+function operatorSection(id, title, explanation, counts) {
+  const columns = [countColumn("Calls", (entry) => entry.count), textColumn("Operator", (entry) => entry.op)];
+  const table = new Table(columns, [...counts].sort((a, b) => b.count - a.count));
+  return counts.length > 0 && section(id, title, element("p", { className: "faint" }, explanation), table.element);
+}

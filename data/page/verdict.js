@@ -1,0 +1,120 @@
+// A job gets a verdict of its own: a graph's run, a compiled program, or a training step. `need` has its figures.
+function jobsOf({ graphs, programs, settings }) {
+  const jobs = graphs.map((graph) => ({
+    graph,
+    need: graph.run,
+    title: graph.program === null ? graph.path : `${graph.path} (${graph.program})`,
+  }));
+  for (const program of programs) {
+    const partner = programs[program.partner];
+    if (partner && program.kind === "backward") continue;
+    jobs.push({ program, partner, need: program, title: `${placeOf(program)} (${partner ? "training step" : program.kind})` });
+  }
+  for (const job of jobs) {
+    job.failsDevice = settings.device_memory !== null && job.need.fits !== true;
+    job.failsHost = settings.host_memory !== null && job.graph !== undefined && job.need.host_fits !== true;
+    job.fails = job.failsDevice || job.failsHost;
+  }
+  return jobs;
+}
+
+// What the memory at one moment is for.
+function purposesOf(job, { calibration }) {
+  const statistics = { none: "Statistics", awq: "AWQ's caches" }[calibration] ?? "Hessians";
+  return [
+    { key: "weight_bytes", colour: "weights", label: job.program ? "Inputs" : "Weights" },
+    { key: "statistics_bytes", colour: "statistics", label: job.program ? "Step state" : statistics },
+    { key: "activation_bytes", colour: "activations", label: "Activations" },
+    { key: "workspace_bytes", colour: "workspace", label: "Workspace" },
+    { key: "solver_bytes", colour: "solver", label: "Solver" },
+    { key: "cache_bytes", colour: "cache", label: "Cached activations" },
+  ];
+}
+
+// A split may lack some purposes.
+function partsOf(split, purposes) {
+  const parts = purposes.filter(({ key }) => key in split).map((purpose) => ({ ...purpose, value: figure(split, purpose.key) }));
+  return parts.filter(({ value }) => isSomething(value));
+}
+
+function outcomeText(total, limit) {
+  if (total.bytes > limit) return toned("bad", `short by ${total.known ? "" : "at least "}${formatSize(total.bytes - limit)}`);
+  return total.known ? toned("good", `${formatSize(limit - total.bytes)} left`) : toned("bad", "cannot be shown to fit");
+}
+
+// The parts side by side, with the limit marked.
+function sumBar(id, name, parts, total, limit) {
+  const width = Math.max(total.bytes * (total.known ? 1 : 1.2), limit ?? 0, 1);
+  const percent = (bytes) => `${(100 * bytes) / width}%`;
+  const piece = (className, style) => {
+    const made = element("div", { className });
+    Object.assign(made.style, style);
+    return made;
+  };
+  const bar = element(
+    "div",
+    { className: "bar" },
+    ...parts.map((part) => piece("", { width: percent(part.value.bytes), background: `var(--${part.colour})` })),
+    !total.known && piece("open", { flex: 1 }),
+    limit !== null && piece("limit", { left: percent(limit) }),
+  );
+  const against = limit === null ? [] : [` of ${formatSize(limit)}: `, outcomeText(total, limit)];
+  return element("div", { id }, element("h3", {}, `${name}: `, figureText(total), ...against), bar, legend(parts.filter(({ value }) => isSomething(value))));
+}
+
+const outsideParts = (settings) => [
+  { label: "Runtime", colour: "runtime", value: exactly(settings.runtime_memory) },
+  { label: "Reserve", colour: "reserve", value: exactly(settings.reserve) },
+];
+
+function deviceSum(job, settings) {
+  const { need } = job;
+  const [allocated, reserved] = [figure(need, "device_bytes"), figure(need, "reserved_bytes")];
+  const extra = { bytes: reserved.bytes - allocated.bytes, known: reserved.known || settings.allocator === "none" };
+  const outside = outsideParts(settings);
+  const parts = [
+    ...partsOf(need.worst.device, purposesOf(job, settings)),
+    { label: "Allocator's extra", colour: "extra", value: extra },
+    ...outside,
+  ];
+  const total = sumOf([reserved, ...outside.map(({ value }) => value)]);
+  return sumBar("device-sum", settings.device ?? "Device", parts, total, settings.device_memory);
+}
+
+// The run's caches are gone before saving starts, so only the larger counts.
+function hostSum(run, settings) {
+  const part = (label, colour, key) => ({ label, colour, value: figure(run, key) });
+  const worse = largestOf(
+    [part("Caches and statistics", "cache", "host_growth_bytes"), part("Saving", "solver", "host_saving_bytes")],
+    ({ value }) => value.bytes,
+  );
+  const parts = [part("Weights", "weights", "host_model_bytes"), part("Process", "runtime", "host_process_bytes"), worse];
+  return sumBar("host-sum", "Host", parts, figure(run, "host_bytes"), settings.host_memory);
+}
+
+const calibrates = (settings) => settings.calibration !== "none" || settings.recipe !== null;
+const usesHost = (job, settings) => job.graph !== undefined && (calibrates(settings) || settings.host_memory !== null);
+const sumsOf = (job, settings) => [deviceSum(job, settings), usesHost(job, settings) && hostSum(job.need, settings)];
+
+// `sums` is filled for whichever job is chosen.
+function verdictSection(report, jobs, picker, sums) {
+  const said = (path, text) => (jobs.length > 1 && path ? `${path}: ${text}` : capitalized(text));
+  const messages = (items) => items.map(({ path, message }) => said(path, message));
+  // Thousands of subgraphs would bury a failure of another kind.
+  const failures = report.failures.filter(({ check }) => check !== "caveat");
+  failures.sort((a, b) => (a.check === "subgraph") - (b.check === "subgraph"));
+  const warnings = report.graphs.flatMap(({ path, warnings }) => warnings.map((text) => said(path, text)));
+  const isQualified = report.verdict === "pass" && report.caveats.length > 0;
+  return element(
+    "section",
+    { id: "verdict", className: `verdict ${isQualified ? "" : report.verdict}` },
+    element("h1", {}, `fxfit: ${report.verdict.toUpperCase()}${isQualified ? ", with caveats" : ""}`),
+    element("p", { id: "summary" }, `${capitalized(report.summary)}.`),
+    jobs.length > 1 && controls(element("label", {}, "Job ", picker)),
+    sums,
+    titledList("remedies", "What to change", messages(report.remedies), "", 5),
+    titledList("failures", "What fails", failures.map(({ path, subject, message }) => said(path, `${subject}: ${message}`)), "", 2),
+    titledList("caveats", "What the figures leave out", messages(report.caveats), "caution"),
+    titledList("warnings", "Warnings", [...report.warnings, ...warnings], "caution", 2),
+  );
+}

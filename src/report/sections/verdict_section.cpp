@@ -1,0 +1,100 @@
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "fxfit/core/units.h"
+#include "report/findings/name_fold.h"
+#include "report/findings/shortfall.h"
+#include "report/findings/wording.h"
+#include "report/sections/sections.h"
+#include "report/verdict/jobs.h"
+
+namespace fxfit {
+namespace {
+
+struct LikeFailures {
+  const Failure* first;
+  int64_t count = 0;
+};
+
+// Failures are alike if their subjects differ only in numbers.
+std::vector<LikeFailures> fold_failures(const std::vector<Failure>& failures) {
+  std::vector<LikeFailures> groups;
+  absl::flat_hash_map<std::string, size_t> group_of;
+  for (const Failure& failure : failures) {
+    if (failure.check == Check::kKernel || failure.check == Check::kGrowth || failure.check == Check::kCaveat) continue;
+    const auto [found, is_new] = group_of.try_emplace(name_stem(failure.subject), groups.size());
+    if (is_new) groups.push_back({&failure});
+    ++groups[found->second].count;
+  }
+  return groups;
+}
+
+void describe_sums(const Job& job, const Report& report, const Room& room, Document& document) {
+  const Settings& settings = report.settings;
+  const auto tone = [](bool is_judged, std::optional<bool> fits) {
+    return is_judged && fits != true ? Tone::kBad : Tone::kPlain;
+  };
+  const std::string moment =
+      job.program != nullptr ? describe_moment(job.program->worst) : describe_moment(*job.worst, settings);
+  // A failure has said this already.
+  if (job.device->fits != false) document.field("worst", shorten(moment, room.message_width), Tone::kPlain);
+  document.field("device", device_sum(*job.device, settings), tone(settings.device.has_value(), job.device->fits));
+  if (job.graph == nullptr) return;
+  const RunResult& run = job.graph->run;
+  if (settings.calibrates() || settings.host_memory_bytes) {
+    document.field("host", host_sum(run.host, settings), tone(settings.host_memory_bytes.has_value(), run.host.fits));
+  }
+  if (run.disk_bytes != Bytes()) document.field("disk", format_size(run.disk_bytes) + " for offloading", Tone::kPlain);
+}
+
+// Each message once, behind its file if there are several.
+template <class Item>
+std::vector<std::string> messages(const std::vector<Item>& items, bool names_files, const Room& room) {
+  absl::flat_hash_set<std::string_view> seen;
+  std::vector<std::string> texts;
+  for (const Item& item : items) {
+    if (!seen.insert(item.message).second) continue;
+    texts.push_back((names_files && !item.path.empty() ? shorten(item.path, room.name_width) + ": " : "") +
+                    item.message);
+  }
+  return texts;
+}
+
+}  // namespace
+
+void describe_conclusion(const Report& report, const Room& room, Document& document) {
+  const std::vector<Job> jobs = jobs_by_need(report);
+  const bool has_several = jobs.size() > 1;
+  describe_each("caveat", messages(report.caveats, has_several, room), Tone::kWarning, room, document);
+  if (has_several) document.field("decided by", shorten(jobs.front().title, room.path_width), Tone::kPlain);
+  if (!jobs.empty()) describe_sums(jobs.front(), report, room, document);
+  Room remedy_room = room;
+  remedy_room.list_items = room.remedies;
+  describe_each("to fit", messages(report.remedies, has_several, room), Tone::kStrong, remedy_room, document);
+}
+
+void describe_failures(const Report& report, const Room& room, Document& document) {
+  const std::vector<LikeFailures> groups = fold_failures(report.failures);
+  if (groups.empty()) return;
+  document.heading("Failures", "");
+  const size_t shown = std::min(groups.size(), room.failures);
+  for (const auto& [first, count] : std::span(groups).first(shown)) {
+    const std::string others = count == 1 ? "" : fmt::format(", and {} more like it", format_count(count - 1));
+    document.entry(shorten(first->subject, room.path_width) + others,
+                   report.graphs.size() + report.programs.size() > 1 ? shorten(first->path, room.name_width) : "",
+                   shorten(first->message, room.message_width));
+  }
+  int64_t hidden = 0;
+  for (const LikeFailures& group : std::span(groups).subspan(shown)) hidden += group.count;
+  if (hidden > 0) document.remark(fmt::format("and {}; --json lists them all", format_count(hidden, "more failure")));
+}
+
+void describe_warnings(const std::vector<std::string>& warnings, const Room& room, Document& document) {
+  if (warnings.empty()) return;
+  document.heading("Warnings", "");
+  describe_each("warning", warnings, Tone::kWarning, room, document);
+}
+
+}  // namespace fxfit

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fxfit/report/report.h"
+
+namespace fxfit {
+
+// What gets a verdict of its own: a graph's run, a compiled program, or a training step.
+struct Job {
+  std::string path;
+  std::string title;
+  const DeviceNeed* device = nullptr;
+  const Stretch* worst = nullptr;
+  const GraphResult* graph = nullptr;  // One of these two is set.
+  const ProgramResult* program = nullptr;
+};
+
+// Those that fail come first, then the largest.
+std::vector<Job> jobs_by_need(const Report& report);
+
+}  // namespace fxfit

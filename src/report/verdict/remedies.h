@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "fxfit/report/report.h"
+
+namespace fxfit {
+
+// What to change about each job and launch that does not fit. The worst job's come first, the cheapest leading.
+std::vector<Remedy> find_remedies(const Report& report);
+
+}  // namespace fxfit

@@ -1,0 +1,157 @@
+#include "fxfit/report/verdict.h"
+
+#include <gmock/gmock.h>
+
+#include "fxfit/report/text_report.h"
+#include "report/sample_reports.h"
+
+namespace fxfit::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+// Judged, and with its wrapped lines joined again.
+std::string judged_text(Report& report) {
+  judge(report);
+  std::string text = written_by([&](Sink& sink) { write_text_report(report, {}, sink); });
+  const std::string wrap = "\n" + std::string(14, ' ');
+  for (size_t at = 0; (at = text.find(wrap, at)) != std::string::npos;) text.replace(at, wrap.size(), " ");
+  return text;
+}
+
+auto failure_of(Check check) { return Field(&Failure::check, check); }
+auto remedy(RemedyKind kind) { return Field(&Remedy::kind, kind); }
+
+// It allocates 6 GiB of 8, and the caching allocator needs 7 beside the runtime and the reserve.
+Report short_by_the_allocator(Backend backend) {
+  Report report = report_for(8 * kGiB);
+  add_subgraph(report, "a", Bytes(6 * kGiB)).fits = false;
+  Settings& settings = report.settings;
+  settings.backend = backend;
+  settings.allocator = Allocator::kCaching;
+  settings.runtime_bytes = kGiB / 2;
+  settings.reserve_bytes = kGiB;
+  report.graphs[0].run.device = {Bytes(6 * kGiB), Bytes(7 * kGiB), false, Bytes(6 * kGiB + kGiB / 4)};
+  report.graphs[0].run.worst.subgraph = 0;
+  return report;
+}
+
+Report training_step() {
+  Report report;
+  report.settings.device = Device{8 * kGiB};
+  const DeviceNeed need{Bytes(kGiB), Bytes(kGiB), true};
+  report.programs = {{.path = "forward.py",
+                      .kind = ProgramKind::kForward,
+                      .step_peak_bytes = Bytes(kGiB),
+                      .partner = 1,
+                      .device = need},
+                     {.path = "backward.py", .kind = ProgramKind::kBackward, .partner = 0, .device = need}};
+  return report;
+}
+
+TEST(Verdict, ShowsItsSum) {
+  Report report = short_by_the_allocator(Backend::kCuda);
+  const std::string text = judged_text(report);
+  EXPECT_THAT(text, HasSubstr("6.00 GiB allocated + 1.00 GiB allocator's extra + 512 MiB runtime + 1.00 GiB reserve = "
+                              "8.50 GiB of 8.00 GiB: short by 512 MiB"));
+  EXPECT_THAT(report.failures, ElementsAre(Field(&Failure::message, HasSubstr("leaves the allocator too little"))));
+}
+
+TEST(Verdict, OffersExpandableSegmentsInTheBackEndsOwnVariable) {
+  Report cuda = short_by_the_allocator(Backend::kCuda);
+  EXPECT_THAT(judged_text(cuda), HasSubstr("PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"));
+  Report npu = short_by_the_allocator(Backend::kNpu);
+  EXPECT_THAT(judged_text(npu), HasSubstr("PYTORCH_NPU_ALLOC_CONF=expandable_segments:True"));
+  EXPECT_THAT(npu.remedies.back().message, HasSubstr("at least 8.50 GiB, such as ascend"));
+}
+
+TEST(Verdict, FailsARunWhoseSubgraphsAllFit) {
+  for (const std::optional<bool> fits : {std::optional(false), std::optional<bool>()}) {
+    Report report = report_for(8 * kGiB);
+    add_subgraph(report, "a", Bytes(kGiB));
+    report.graphs[0].run.device = {Bytes(9 * kGiB), Bytes(9 * kGiB), fits};
+    EXPECT_THAT(judged_text(report), HasSubstr("\nFAIL: the run "));
+    EXPECT_THAT(report.failures, ElementsAre(failure_of(Check::kRun)));
+  }
+}
+
+TEST(Verdict, LeavesOutSubgraphsThatTheRunNeverMakes) {
+  Report report = report_for(8 * kGiB);
+  add_subgraph(report, "a", Bytes(9 * kGiB));
+  report.graphs[0].run = {.device = {Bytes(kGiB), Bytes(kGiB), true}, .runs_subgraphs = false};
+  EXPECT_THAT(judged_text(report), EndsWith("PASS: the run fits 8.00 GiB (no reserve)\n"));
+}
+
+TEST(Verdict, SaysWhatFillsTheHost) {
+  Report report = report_for(8 * kGiB);
+  add_subgraph(report, "a", Bytes(kGiB));
+  report.settings.host_memory_bytes = 64 * kGiB;
+  report.settings.calibration = Calibration::kGptq;
+  report.graphs[0].run.host = {Bytes(70 * kGiB), Bytes(2 * kGiB), Bytes(kGiB), Bytes(), false};
+  EXPECT_THAT(judged_text(report), HasSubstr("= 73.00 GiB of 64.00 GiB: short by 9.00 GiB"));
+  EXPECT_THAT(report.remedies, ElementsAre(remedy(RemedyKind::kDiskOffload), remedy(RemedyKind::kLargerHost)));
+}
+
+TEST(Verdict, QualifiesAPassAndFailsItWhenStrict) {
+  for (const bool strict : {false, true}) {
+    Report report = report_for(8 * kGiB);
+    add_subgraph(report, "a", Bytes(kGiB));
+    report.graphs[0].unmodelled_ops = {"mylib.fused.default"};
+    report.settings.strict = strict;
+    EXPECT_THAT(judged_text(report), EndsWith(" mylib.fused.default is unmodelled\n"));
+    EXPECT_EQ(report.verdict, strict ? Verdict::kFail : Verdict::kPass);
+  }
+}
+
+TEST(Verdict, WarnsOfOperatorsOnTheCpuAndStillPasses) {
+  Report report = report_for(8 * kGiB);
+  add_subgraph(report, "a", Bytes(kGiB));
+  report.graphs[0].cpu_fallbacks = {{"aten.cholesky_inverse.default", 7}};
+  report.settings.strict = true;
+  EXPECT_THAT(judged_text(report), HasSubstr("aten.cholesky_inverse.default (7)"));
+  EXPECT_EQ(report.verdict, Verdict::kPass);
+  EXPECT_THAT(all_warnings(report), ElementsAre(HasSubstr("cholesky_inverse")));
+}
+
+TEST(Verdict, JudgesAStepOnceAndSaysWhatItLeavesOut) {
+  Report bare = training_step();
+  EXPECT_THAT(judged_text(bare),
+              EndsWith("PASS: the training step fits 8.00 GiB (no reserve); but no optimizer state is counted\n"));
+  Report full = training_step();
+  full.settings.step_state_bytes = 0;
+  judge(full);
+  EXPECT_THAT(full.caveats, IsEmpty());
+}
+
+TEST(Verdict, GivesTheLineOfABackwardProgramThatIsNotUnderstood) {
+  Report report = training_step();
+  report.programs[0].device.fits.reset();
+  report.programs[1].unknowns = {{ProgramUnknown::Cause::kStatement, 41, "while True:"}};
+  judge(report);
+  EXPECT_THAT(report.failures, ElementsAre(Field(&Failure::message, HasSubstr("line 41"))));
+}
+
+TEST(Verdict, FailsALaunchAndGivesTheLeastRatio) {
+  Report report = training_step();
+  for (const double ratio : {0.2, 0.1}) {
+    report.kernels.push_back({.name = "k",
+                              .decision = KernelDecision::kGrouped,
+                              .launch = Launch{Bytes(7 * kGiB), Bytes(9 * kGiB), false, ratio}});
+  }
+  EXPECT_THAT(judged_text(report), HasSubstr("MAX_BENCHMARK_MEMORY_RATIO=0.1:"));
+  EXPECT_THAT(report.failures, ElementsAre(failure_of(Check::kLaunch), failure_of(Check::kLaunch)));
+}
+
+TEST(Verdict, SaysNothingOfAscendToAnotherDevice) {
+  Report report = training_step();
+  report.kernels.push_back({.name = "k", .is_for_another_device = true});
+  EXPECT_THAT(judged_text(report), testing::AllOf(Not(HasSubstr("ASCEND")), Not(HasSubstr("falls back"))));
+}
+
+}  // namespace
+}  // namespace fxfit::test
