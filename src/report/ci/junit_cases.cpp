@@ -108,8 +108,7 @@ class Builder {
     for (const auto& [key, failure] : open_) {
       cases.push_back({failure->path, failure->subject, Outcome::kFailed, failure->message});
     }
-    if (report_.baseline && report_.baseline->limit &&
-        report_.baseline->passes()) {
+    if (report_.baseline && report_.baseline->limit && report_.baseline->passes()) {
       cases.push_back({"baseline", "growth", Outcome::kPassed, growth_clause(*report_.baseline)});
     }
   }

@@ -45,10 +45,11 @@ std::vector<Statement> statements(const ProgramResult& program, const Settings& 
   if (!program.unmodelled_ops.empty()) said.push_back(state_unmodelled(program.unmodelled_ops));
   if (program.is_judged_with_forward()) return said;
   if (!program.dims_at_example.empty()) {
-    const std::string symbols = list_names(program.dims_at_example);
-    said.push_back({kCaveat,
-                    fmt::format("the dynamic size {} is left at its example; give the largest with --dim", symbols),
-                    symbols + " left at the example"});
+    said.push_back(
+        {kCaveat,
+         fmt::format("{} left at the example; give the largest with --dim",
+                     list_names(program.dims_at_example) + (program.dims_at_example.size() == 1 ? " is" : " are")),
+         "a size is left at its example"});
   }
   if (program.kind == ProgramKind::kInference) return said;
   if (!program.partner) {

@@ -22,13 +22,15 @@ std::vector<const ProgramResult*> programs_by_need(const Report& report) {
 }
 
 Table program_table(std::span<const ProgramResult* const> programs, const Settings& settings, const Room& room) {
+  constexpr size_t kStepWidth = 12;
   const bool has_steps = std::ranges::any_of(programs, [](const auto* program) { return !!program->step_peak_bytes; });
   Table table{{{"program"}, {"kind"}, {"inputs", Align::kRight}, {"peak", Align::kRight}}};
   if (has_steps) table.columns.push_back({"step's peak", Align::kRight});
   if (settings.device) table.columns.push_back({"headroom", Align::kRight});
   for (const ProgramResult* program : programs) {
-    std::vector<Cell> cells = {shorten(program_place(*program), room.name_width), std::string(spelling(program->kind)),
-                               size_cell(program->input_bytes), size_cell(program->peak_bytes)};
+    std::vector<Cell> cells = {shorten(program_place(*program), room.name_width - (has_steps ? kStepWidth : 0)),
+                               std::string(spelling(program->kind)), size_cell(program->input_bytes),
+                               size_cell(program->peak_bytes)};
     if (has_steps) cells.emplace_back(program->step_peak_bytes ? size_cell(*program->step_peak_bytes) : "");
     if (settings.device && !program->is_judged_with_forward()) {
       cells.push_back(headroom_cell(program->device.reserved, program->device.fits, settings));

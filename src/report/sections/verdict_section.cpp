@@ -67,12 +67,13 @@ std::vector<std::string> messages(const std::vector<Item>& items, bool names_fil
 void describe_conclusion(const Report& report, const Room& room, Document& document) {
   const std::vector<Job> jobs = jobs_by_need(report);
   const bool has_several = jobs.size() > 1;
-  describe_each("caveat", messages(report.caveats, has_several, room), Tone::kWarning, room, document);
+  const auto for_items = [&](size_t most) { return Room{.list_items = most, .message_width = room.message_width}; };
+  describe_each("caveat", messages(report.caveats, has_several, room), Tone::kWarning, for_items(room.failures),
+                document);
   if (has_several) document.field("decided by", shorten(jobs.front().title, room.path_width), Tone::kPlain);
   if (!jobs.empty()) describe_sums(jobs.front(), report, room, document);
-  Room remedy_room = room;
-  remedy_room.list_items = room.remedies;
-  describe_each("to fit", messages(report.remedies, has_several, room), Tone::kStrong, remedy_room, document);
+  describe_each("to fit", messages(report.remedies, has_several, room), Tone::kStrong, for_items(room.remedies),
+                document);
 }
 
 void describe_failures(const Report& report, const Room& room, Document& document) {

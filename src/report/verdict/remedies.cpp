@@ -87,7 +87,8 @@ class Adviser {
       if (preset.backend != settings_.backend || preset.memory_bytes < need) continue;
       if (!least || preset.memory_bytes < least->memory_bytes) least = std::move(preset);
     }
-    add(kLargerDevice, "use a device with at least {}{}", format_size(need), least ? ", such as " + least->name : "");
+    add(kLargerDevice, "use a device with at least {}{}", size_rounded_up(need),
+        least ? ", such as " + least->name : "");
   }
 
   void advise_on_host(const HostNeed& host) {
@@ -103,7 +104,7 @@ class Adviser {
           "samples' tries them",
           format_size(host.growth));
     }
-    if (host.total().known()) add(kLargerHost, "use a host with at least {}", format_size(host.total()));
+    if (host.total().known()) add(kLargerHost, "use a host with at least {}", size_rounded_up(host.total().at_least()));
   }
 
   const Job& job_;

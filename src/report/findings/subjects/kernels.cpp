@@ -6,6 +6,7 @@
 #include "fxfit/core/limits.h"
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
+#include "report/findings/wording.h"
 
 namespace fxfit {
 namespace {
@@ -15,16 +16,6 @@ std::string describe(const DominantArgument& argument) {
   return fmt::format("{} takes {} in group {} as {} of size [{}], stride [{}]", excerpt(argument.name),
                      format_size(argument.bytes), argument.group_id, argument.dtype.name(), list(argument.size),
                      list(argument.stride));
-}
-
-// So that it works as it is written.
-std::string size_rounded_up(int64_t bytes) {
-  for (const auto& [name, unit] : {std::pair("TiB", 1LL << 40), {"GiB", 1LL << 30}, {"MiB", 1LL << 20}}) {
-    if (bytes < unit) continue;
-    const int64_t hundredths = bytes / unit * 100 + ceil_div(bytes % unit * 100, unit);
-    return fmt::format("{}.{:02} {}", hundredths / 100, hundredths % 100, name);
-  }
-  return fmt::format("{} B", bytes);
 }
 
 // Empty if no device could do.
