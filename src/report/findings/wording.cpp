@@ -37,15 +37,6 @@ std::string list_shortened(std::span<const std::string> items, size_t most, size
   return list;
 }
 
-std::string size_rounded_up(int64_t bytes) {
-  for (const auto& [name, unit] : {std::pair("TiB", 1LL << 40), {"GiB", 1LL << 30}, {"MiB", 1LL << 20}}) {
-    if (bytes < unit) continue;
-    const int64_t hundredths = bytes / unit * 100 + ceil_div(bytes % unit * 100, unit);
-    return fmt::format("{}.{:02} {}", hundredths / 100, hundredths % 100, name);
-  }
-  return fmt::format("{} B", bytes);
-}
-
 std::string_view verdict_word(Verdict verdict) {
   constexpr std::array<std::string_view, 3> kWords = {"PASS", "FAIL", "UNJUDGED"};
   return kWords[static_cast<size_t>(verdict)];

@@ -17,8 +17,6 @@ namespace fxfit {
 std::string shorten(std::string_view text, size_t width);
 // "a, b, c and 4 more".
 std::string list_shortened(std::span<const std::string> items, size_t most, size_t item_width);
-// For advice, so that it works as it is written.
-std::string size_rounded_up(int64_t bytes);
 
 // "PASS".
 std::string_view verdict_word(Verdict verdict);

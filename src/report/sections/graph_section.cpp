@@ -29,11 +29,11 @@ bool fails(const GraphResult& graph, const Settings& settings) {
          (settings.host_memory_bytes && graph.run.host.fits != true);
 }
 
-Table file_table(std::span<const Job> jobs, const Settings& settings, const Room& room) {
+Table file_table(std::span<const JobView> jobs, const Settings& settings, const Room& room) {
   constexpr size_t kSizesWidth = 20;
   Table table{{{"file"}, {"first input"}, {"subgraphs", Align::kRight}, {"device need", Align::kRight}}};
   if (settings.device) table.columns.push_back({"headroom", Align::kRight});
-  for (const Job& job : jobs) {
+  for (const JobView& job : jobs) {
     const GraphResult& graph = *job.graph;
     table.rows.push_back({{shorten(job.title, room.name_width), fails(graph, settings) ? Tone::kBad : Tone::kPlain},
                           graph.shapes.empty() ? "" : shorten(describe_shape(graph.shapes.front()), kSizesWidth),
@@ -45,8 +45,8 @@ Table file_table(std::span<const Job> jobs, const Settings& settings, const Room
 }
 
 void describe_many_graphs(const Report& report, const Room& room, Document& document) {
-  std::vector<Job> jobs = jobs_by_need(report);
-  std::erase_if(jobs, [](const Job& job) { return job.graph == nullptr; });
+  std::vector<JobView> jobs = jobs_by_need(report);
+  std::erase_if(jobs, [](const JobView& job) { return job.graph == nullptr; });
   const size_t shown = std::min(jobs.size(), room.file_rows);
   document.heading("Graphs", fmt::format("{} in all; check one alone for its subgraphs, schemas and notes",
                                          format_count(std::ssize(jobs))));
@@ -54,7 +54,7 @@ void describe_many_graphs(const Report& report, const Room& room, Document& docu
   const std::span rest = std::span(jobs).subspan(shown);
   if (rest.empty()) return;
   const int64_t failing =
-      std::ranges::count_if(rest, [&](const Job& job) { return fails(*job.graph, report.settings); });
+      std::ranges::count_if(rest, [&](const JobView& job) { return fails(*job.graph, report.settings); });
   document.remark(fmt::format("and {}{}", format_count(std::ssize(rest), "more graph"),
                               failing == 0 ? "" : fmt::format(", {} of them failing", format_count(failing))));
 }

@@ -13,7 +13,7 @@ namespace {
 // A step's backward program follows its forward one.
 std::vector<const ProgramResult*> programs_by_need(const Report& report) {
   std::vector<const ProgramResult*> programs;
-  for (const Job& job : jobs_by_need(report)) {
+  for (const JobView& job : jobs_by_need(report)) {
     if (job.program == nullptr) continue;
     programs.push_back(job.program);
     if (job.program->partner) programs.push_back(&report.programs[*job.program->partner]);

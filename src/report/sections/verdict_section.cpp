@@ -31,7 +31,7 @@ std::vector<LikeFailures> fold_failures(const std::vector<Failure>& failures) {
   return groups;
 }
 
-void describe_sums(const Job& job, const Report& report, const Room& room, Document& document) {
+void describe_sums(const JobView& job, const Report& report, const Room& room, Document& document) {
   const Settings& settings = report.settings;
   const auto tone = [](bool is_judged, std::optional<bool> fits) {
     return is_judged && fits != true ? Tone::kBad : Tone::kPlain;
@@ -65,7 +65,7 @@ std::vector<std::string> messages(const std::vector<Item>& items, bool names_fil
 }  // namespace
 
 void describe_conclusion(const Report& report, const Room& room, Document& document) {
-  const std::vector<Job> jobs = jobs_by_need(report);
+  const std::vector<JobView> jobs = jobs_by_need(report);
   const bool has_several = jobs.size() > 1;
   const auto for_items = [&](size_t most) { return Room{.list_items = most, .message_width = room.message_width}; };
   describe_each("caveat", messages(report.caveats, has_several, room), Tone::kWarning, for_items(room.failures),

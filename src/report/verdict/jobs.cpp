@@ -8,8 +8,8 @@
 
 namespace fxfit {
 
-std::vector<Job> jobs_by_need(const Report& report) {
-  std::vector<Job> jobs;
+std::vector<JobView> jobs_by_need(const Report& report) {
+  std::vector<JobView> jobs;
   jobs.reserve(report.graphs.size() + report.programs.size());
   for (const GraphResult& graph : report.graphs) {
     jobs.push_back({graph.path, graph_title(graph), &graph.run.device, &graph.run.worst, &graph});
@@ -19,7 +19,7 @@ std::vector<Job> jobs_by_need(const Report& report) {
     jobs.push_back({program.path, program_place(program), &program.device, &program.worst, nullptr, &program});
   }
   const Settings& settings = report.settings;
-  std::ranges::stable_sort(jobs, std::greater(), [&](const Job& job) {
+  std::ranges::stable_sort(jobs, std::greater(), [&](const JobView& job) {
     return std::tuple(settings.device && job.device->fits != true,
                       settings.host_memory_bytes && job.graph != nullptr && job.graph->run.host.fits != true,
                       job.device->reserved.at_least());

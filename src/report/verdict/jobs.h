@@ -8,7 +8,7 @@
 namespace fxfit {
 
 // What gets a verdict of its own: a graph's run, a compiled program, or a training step.
-struct Job {
+struct JobView {
   std::string path;
   std::string title;
   const DeviceNeed* device = nullptr;
@@ -18,6 +18,6 @@ struct Job {
 };
 
 // Those that fail come first, then the largest.
-std::vector<Job> jobs_by_need(const Report& report);
+std::vector<JobView> jobs_by_need(const Report& report);
 
 }  // namespace fxfit

@@ -7,6 +7,7 @@
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
 #include "report/findings/figures.h"
+#include "report/findings/subjects/subjects.h"
 #include "report/findings/wording.h"
 #include "report/verdict/jobs.h"
 
@@ -18,7 +19,7 @@ using enum RemedyKind;
 // Words one job's remedies. Only those that say "fits" were tried; the others name what is large enough to matter.
 class Adviser {
  public:
-  Adviser(const Job& job, const Settings& settings, std::vector<Remedy>& remedies)
+  Adviser(const JobView& job, const Settings& settings, std::vector<Remedy>& remedies)
       : job_(job), settings_(settings), remedies_(remedies) {}
 
   void advise() {
@@ -107,7 +108,7 @@ class Adviser {
     if (host.total().known()) add(kLargerHost, "use a host with at least {}", size_rounded_up(host.total().at_least()));
   }
 
-  const Job& job_;
+  const JobView& job_;
   const Settings& settings_;
   std::vector<Remedy>& remedies_;
 };
@@ -132,7 +133,7 @@ void advise_on_launches(const std::vector<KernelResult>& kernels, std::vector<Re
 
 std::vector<Remedy> find_remedies(const Report& report) {
   std::vector<Remedy> remedies;
-  for (const Job& job : jobs_by_need(report)) Adviser(job, report.settings, remedies).advise();
+  for (const JobView& job : jobs_by_need(report)) Adviser(job, report.settings, remedies).advise();
   advise_on_launches(report.kernels, remedies);
   return remedies;
 }

@@ -18,10 +18,10 @@ def tensor(mib, function="empty_strided"):
     return f"{function}(({mib << 20}, ), (1, ), device='npu', dtype=torch.uint8)"
 
 
-def wrapper(kind, inputs, *lines):
+def wrapper(kind, inputs, *lines, kernels=""):
     body = "".join(f"    {line}\n" for line in (f"{', '.join(inputs)}, = args", "args.clear()", *lines))
     harness = "".join(f"    {name} = {tensor(mib, 'rand_strided')}\n" for name, mib in inputs.items())
-    return f"# AOT ID: ['0_{kind}']\ndef call(args):\n{body}\ndef get_args():\n{harness}"
+    return f"# AOT ID: ['0_{kind}']\n{kernels}def call(args):\n{body}\ndef get_args():\n{harness}"
 
 
 def training_step(folder):
@@ -37,5 +37,6 @@ def training_step(folder):
 def launching_program(folder):
     """It holds 1,900 MiB when it first launches a kernel whose benchmarks take 300 MiB."""
     path = folder / "output_code.py"
-    path.write_text(KERNEL + wrapper("inference", {"x": 100}, f"y = {tensor(1800)}", "k.run(y)", "return (y, )"))
+    lines = [f"y = {tensor(1800)}", "k.run(y)", "return (y, )"]
+    path.write_text(wrapper("inference", {"x": 100}, *lines, kernels=KERNEL))
     return path

@@ -6,7 +6,7 @@
 #include "fxfit/core/limits.h"
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
-#include "report/findings/wording.h"
+#include "report/findings/subjects/subjects.h"
 
 namespace fxfit {
 namespace {

@@ -25,6 +25,9 @@ Statement say(Severity severity, fmt::format_string<Args...> format, Args&&... a
   return {severity, fmt::format(format, std::forward<Args>(args)...)};
 }
 
+// For advice, so that it works as it is written.
+std::string size_rounded_up(int64_t bytes);
+
 // As in core/text.h, for the strings that findings own.
 std::string list_names(std::span<const std::string> names);
 std::string suggest(std::string_view typed, std::span<const std::string> candidates);
