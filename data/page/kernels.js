@@ -38,21 +38,21 @@ function groupChart(kernel) {
   });
 }
 
-function launchSum({ launch }, settings) {
+function launchSum(id, { name, launch }, settings) {
   const [live, total] = [figure(launch, "live_bytes"), figure(launch, "total_bytes")];
   const parts = [
     { label: "Live in its program", colour: "weights", value: live },
     { label: "Benchmarks", colour: "activations", value: exactly(total.bytes - live.bytes) },
     ...outsideParts(settings),
   ];
-  return sumBar("launch-sum", "At its first launch", parts, sumOf(parts.map(({ value }) => value)), settings.device_memory);
+  return sumBar(id, `First launch of ${name}`, parts, sumOf(parts.map(({ value }) => value)), settings.device_memory);
 }
 
 function kernelDetails(kernel, settings) {
   return [
     element("h3", {}, kernel.name),
     element("p", {}, `${capitalized(kernel.message)}.`),
-    kernel.launch && launchSum(kernel, settings),
+    kernel.launch && launchSum("launch", kernel, settings),
     kernel.footprint && groupChart(kernel).element,
   ];
 }

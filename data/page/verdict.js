@@ -104,6 +104,7 @@ function verdictSection(report, jobs, picker, sums) {
   const failures = report.failures.filter(({ check }) => check !== "caveat");
   failures.sort((a, b) => (a.check === "subgraph") - (b.check === "subgraph"));
   const warnings = report.graphs.flatMap(({ path, warnings }) => warnings.map((text) => said(path, text)));
+  const failedLaunch = report.kernels.find(launchFails);
   const isQualified = report.verdict === "pass" && report.caveats.length > 0;
   return element(
     "section",
@@ -112,6 +113,7 @@ function verdictSection(report, jobs, picker, sums) {
     element("p", { id: "summary" }, `${capitalized(report.summary)}.`),
     jobs.length > 1 && controls(element("label", {}, "Job ", picker)),
     sums,
+    failedLaunch && launchSum("launch-sum", failedLaunch, report.settings),
     titledList("remedies", "What to change", messages(report.remedies), "", 5),
     titledList("failures", "What fails", failures.map(({ path, subject, message }) => said(path, `${subject}: ${message}`)), "", 2),
     titledList("caveats", "What the figures leave out", messages(report.caveats), "caution"),

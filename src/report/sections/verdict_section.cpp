@@ -49,6 +49,13 @@ void describe_sums(const JobView& job, const Report& report, const Room& room, D
   if (run.disk_bytes != Bytes()) document.field("disk", format_size(run.disk_bytes) + " for offloading", Tone::kPlain);
 }
 
+void describe_failed_launch(const Report& report, Document& document) {
+  const auto failure = std::ranges::find(report.failures, Check::kLaunch, &Failure::check);
+  if (failure == report.failures.end()) return;
+  const Bytes need = report.kernels[failure->item].launch.value_or(Launch()).total_bytes;
+  document.field("at launch", device_sum({need, need}, report.settings), Tone::kBad);
+}
+
 // Each message once, behind its file if there are several.
 template <class Item>
 std::vector<std::string> messages(const std::vector<Item>& items, bool names_files, const Room& room) {
@@ -72,6 +79,7 @@ void describe_conclusion(const Report& report, const Room& room, Document& docum
                 document);
   if (has_several) document.field("decided by", shorten(jobs.front().title, room.path_width), Tone::kPlain);
   if (!jobs.empty()) describe_sums(jobs.front(), report, room, document);
+  describe_failed_launch(report, document);
   describe_each("to fit", messages(report.remedies, has_several, room), Tone::kStrong, for_items(room.remedies),
                 document);
 }

@@ -1,5 +1,6 @@
 #include "report/findings/subjects/subjects.h"
 
+#include "fxfit/core/checked.h"
 #include "fxfit/core/text.h"
 
 namespace fxfit {
