@@ -45,6 +45,8 @@ function launchSum(id, { name, launch }, settings) {
     { label: "Benchmarks", colour: "activations", value: exactly(total.bytes - live.bytes) },
     ...outsideParts(settings),
   ];
+  const isWithin = sumOf(parts.map(({ value }) => value)).bytes <= settings.device_memory;
+  if (launch.fits === false && isWithin) parts.push({ label: "Allocator's extra", colour: "extra", value: { bytes: 0, known: false } });
   return sumBar(id, `First launch of ${name}`, parts, sumOf(parts.map(({ value }) => value)), settings.device_memory);
 }
 

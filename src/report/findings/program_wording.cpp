@@ -12,14 +12,15 @@ using enum Severity;
 
 std::string describe_cause(const ProgramUnknown& unknown) {
   using enum ProgramUnknown::Cause;
+  constexpr std::string_view kDebugAdvice = "check the folder that TORCH_COMPILE_DEBUG=1 writes";
   const std::string subject = excerpt(unknown.subject);
   switch (unknown.cause) {
     case kStatement: return fmt::format("fxfit does not understand '{}'", subject);
     case kCutShort: return "the wrapper ends before it returns; give the whole file";
     case kNoPython: return "there is no Python wrapper; compile without cpp_wrapper";
     case kLimit: return "the wrapper runs more statements, or nests them deeper, than fxfit follows";
-    case kSize: return fmt::format("the wrapper gives no size for {}", subject);
-    case kDType: return fmt::format("the wrapper gives no dtype for {}", subject);
+    case kSize: return fmt::format("the wrapper gives no size for {}; {}", subject, kDebugAdvice);
+    case kDType: return fmt::format("the wrapper gives no dtype for {}; {}", subject, kDebugAdvice);
     case kExampleOnly: return fmt::format("the size of {} is known only at the example; leave out --dim", subject);
     case kSymbol: return fmt::format("there is no bound on the size {0}; give --dim {0}=N", subject);
   }

@@ -37,7 +37,12 @@ std::string added_up(const std::vector<Term>& terms, Bytes sum, std::optional<in
   return sum.known() ? fmt::format("{}: {} left", text, format_size(*limit - sum.at_least())) : text;
 }
 
+// What is within the budget can still fail, where the allocator finds no place for it.
 std::string over_budget(Bytes need, int64_t budget) {
+  if (need.at_least() <= budget) {
+    return fmt::format("allocates {} of the {} available, which leaves the allocator too little", format_size(need),
+                       format_size(budget));
+  }
   return fmt::format("needs {}, {} more than the {} available", format_size(need),
                      format_size(need.at_least() - budget), format_size(budget));
 }
@@ -119,12 +124,8 @@ std::string device_shortfall(const DeviceNeed& need, const std::string& moment, 
 }
 
 std::string subgraph_shortfall(const GraphResult& graph, const SubgraphResult& subgraph, const Settings& settings) {
-  const Bytes allocated = subgraph.device.total();
-  const int64_t room = allocator_room(settings).value_or(0);
-  const std::string moment = subgraph_moment(graph, subgraph, settings);
-  if (allocated.at_least() > room) return over_budget(allocated, room) + ": " + moment;
-  return fmt::format("allocates {} of the {} available, which leaves the allocator too little: {}",
-                     format_size(allocated), format_size(room), moment);
+  return over_budget(subgraph.device.total(), allocator_room(settings).value_or(0)) + ": " +
+         subgraph_moment(graph, subgraph, settings);
 }
 
 std::string host_shortfall(const GraphResult& graph, const Settings& settings) {

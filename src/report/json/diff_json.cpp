@@ -2,11 +2,10 @@
 
 #include "fxfit/analysis/settings.h"
 #include "report/findings/diff_wording.h"
+#include "report/json/need_json.h"
 
 namespace fxfit {
 namespace {
-
-constexpr auto kInline = JsonWriter::Layout::kInline;
 
 template <class Change>
 void write_change(const Change& change, std::string_view what, JsonWriter& json) {

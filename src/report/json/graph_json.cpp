@@ -10,8 +10,6 @@
 namespace fxfit {
 namespace {
 
-constexpr auto kInline = JsonWriter::Layout::kInline;
-
 class GraphWriter {
  public:
   GraphWriter(const GraphResult& graph, const Settings& settings, Abridgement most, JsonWriter& json)

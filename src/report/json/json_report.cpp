@@ -15,8 +15,6 @@
 namespace fxfit {
 namespace {
 
-constexpr auto kInline = JsonWriter::Layout::kInline;
-
 std::optional<int64_t> device_memory(const Settings& settings) {
   return settings.device ? std::optional(settings.device->memory_bytes) : std::nullopt;
 }

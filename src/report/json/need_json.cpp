@@ -8,8 +8,6 @@
 namespace fxfit {
 namespace {
 
-constexpr auto kInline = JsonWriter::Layout::kInline;
-
 void write_split(std::string_view name, const BytesByPurpose& split, JsonWriter& json) {
   constexpr std::array<std::string_view, spellings(Purpose()).size()> kKeys = {
       "weight_bytes", "statistics_bytes", "activation_bytes", "workspace_bytes", "solver_bytes", "cache_bytes"};

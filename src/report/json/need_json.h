@@ -12,6 +12,8 @@
 // The members that graphs and compiled programs share.
 namespace fxfit {
 
+inline constexpr auto kInline = JsonWriter::Layout::kInline;
+
 // An unknown figure is null, with its lower bound beside it.
 void write_figure(std::string_view name, Bytes bytes, JsonWriter& json);
 
@@ -39,7 +41,7 @@ void write_moments(const Result& result, const Settings& settings, Abridgement m
     json.member("step", step);
     write_moment_members(result.timeline[step], json);
   };
-  json.key("timeline").objects(thin_out(moments, most), write_step, JsonWriter::Layout::kInline);
+  json.key("timeline").objects(thin_out(moments, most), write_step, kInline);
 }
 
 // A list of {op, count}, from anything whose items have those two parts.
@@ -50,7 +52,7 @@ void write_operator_counts(std::string_view name, const Counts& counts, JsonWrit
     json.member("op", op);
     json.member("count", count);
   };
-  json.key(name).objects(counts, write, JsonWriter::Layout::kInline);
+  json.key(name).objects(counts, write, kInline);
 }
 
 }  // namespace fxfit

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "fxfit/core/units.h"
+#include "report/findings/figures.h"
 #include "report/findings/name_fold.h"
 #include "report/findings/shortfall.h"
 #include "report/findings/wording.h"
@@ -53,7 +54,10 @@ void describe_failed_launch(const Report& report, Document& document) {
   const auto failure = std::ranges::find(report.failures, Check::kLaunch, &Failure::check);
   if (failure == report.failures.end()) return;
   const Bytes need = report.kernels[failure->item].launch.value_or(Launch()).total_bytes;
-  document.field("at launch", device_sum({need, need}, report.settings), Tone::kBad);
+  // Within the budget, it is the allocator that fails it, by an amount that is not worked out.
+  const bool is_over = need.at_least() > allocator_room(report.settings).value_or(0);
+  document.field("at launch", device_sum({need, is_over ? need : Bytes::unknown(need.at_least())}, report.settings),
+                 Tone::kBad);
 }
 
 // Each message once, behind its file if there are several.
