@@ -128,6 +128,7 @@ Buffer TrainingStep::like(ValueId value) {
 
 Buffer TrainingStep::forward(int64_t samples, TunedLinears& tuned) {
   samples_ = samples;
+  routed_block_ = {};
   // The caller holds the arguments until the layer returns.
   std::vector<Buffer> arguments;
   for (const ValueId input : inputs_) arguments.push_back(hold(input));
@@ -188,12 +189,26 @@ std::vector<Buffer> TrainingStep::saved_by(const Node& node) {
     if (is_factor || (saves == Saves::kInputs && !is_view) || saves == Saves::kAll) saved.push_back(hold(operand));
   }
   if (saves == Saves::kResult || saves == Saves::kAll) saved.push_back(hold(call.result()));
+  if (call.traits.family == "aten.add_") saved.push_back(routed_outputs(node));
   // Attention turns a mask of booleans into one that it can add.
   if (saves == Saves::kAll && !dropped_mask(call, model_.form)) {
     const Bytes mask = hidden_states_->dtype.bytes_for(elements_of(call.input("attn_mask")));
     saved.push_back(session_.on_device(mask, Purpose::kActivations));
   }
   return saved;
+}
+
+// Experts' outputs are multiplied by the routing weights, which saves one for each choice of each token. The graph
+// shows only the sums, which read the choices, so the first sum of a block keeps them all.
+Buffer TrainingStep::routed_outputs(const Node& node) {
+  for (const ValueId operand : tensors_read(node)) {
+    const BoundTensor* choices = session_.sizes().tensor(operand);
+    if (choices == nullptr || choices->dtype.is_floating() || choices->sizes.empty()) continue;
+    if (std::exchange(routed_block_, node.call) == node.call) break;
+    const Bytes output = model_.storages.all[model_.storages.of_value[call_of(node).result()]].bytes;
+    return session_.on_device(scaled(output) * choices->sizes.back(), Purpose::kActivations);
+  }
+  return {};
 }
 
 void TrainingStep::backward(Buffer gradient, TunedLinears& tuned) {

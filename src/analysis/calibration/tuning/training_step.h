@@ -74,6 +74,7 @@ class TrainingStep {
   Buffer like(ValueId value);
   void run(const Node& node, TunedLinears& tuned);
   std::vector<Buffer> saved_by(const Node& node);
+  Buffer routed_outputs(const Node& node);
   void differentiate(Record record, TunedLinears& tuned);
 
   Session& session_;
@@ -85,6 +86,7 @@ class TrainingStep {
   const BoundTensor* hidden_states_ = nullptr;
 
   int64_t samples_ = 1;
+  CallId routed_block_;
   absl::flat_hash_map<StorageId, Buffer> live_;
   absl::flat_hash_map<ValueId, Buffer> gradients_;  // For each value that needs one. Empty until it has one.
   std::vector<Record> tape_;
