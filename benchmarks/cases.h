@@ -16,11 +16,6 @@ struct Case {
 };
 
 std::vector<Case> phase_cases();
-std::vector<Case> ablation_cases();
-
-// These need no workload: their argument is the number of weights.
-void find_names_by_index(benchmark::State& state);
-void find_names_by_scan(benchmark::State& state);
 
 template <class Work>
 void repeat(benchmark::State& state, size_t items, Work&& work) {

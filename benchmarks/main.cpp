@@ -43,9 +43,6 @@ void register_cases(const std::vector<Case>& cases, const std::vector<Source>& s
   }
 }
 
-BENCHMARK(find_names_by_index)->ArgName("weights")->Arg(5'000)->Arg(50'000)->Arg(500'000);
-BENCHMARK(find_names_by_scan)->ArgName("weights")->Arg(5'000)->Arg(50'000)->Arg(500'000);
-
 }  // namespace
 }  // namespace fxfit::benchmarks
 
@@ -55,7 +52,6 @@ int main(int argc, char** argv) try {
   if (argc > 2 || (argc == 2 && argv[1][0] == '-')) fxfit::fail("expected Google Benchmark's options and one export");
   const std::vector<Source> sources = list_sources(argc == 2 ? argv[1] : nullptr);
   register_cases(phase_cases(), sources);
-  register_cases(ablation_cases(), sources);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 } catch (const std::exception& error) {

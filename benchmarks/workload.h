@@ -50,10 +50,8 @@ struct ValuesRead {
     ++count;
     sum_of_ids += value.index;
   }
-  friend bool operator==(const ValuesRead&, const ValuesRead&) = default;
 };
 
-// fxfit's own ways, which the ablations must agree with.
 ValuesRead walk_arguments(const Workload& workload);
 std::vector<size_t> number_schemas(const Workload& workload);
 

@@ -20,7 +20,7 @@ from benchmarking.sampling import (
     run_inner_loop,
     run_process,
 )
-from benchmarking.tables import Ablation, Footprint, Overhead, Result, Speedup
+from benchmarking.tables import Footprint, Overhead, Result, Speedup
 
 TARGETS = 100_000
 TARGETS_PER_SUBGRAPH = 300
@@ -185,19 +185,6 @@ def from_config(bench: Bench) -> Iterator[Result]:
     yield Overhead("The same again, cached", "Importing PyTorch", again, base, at_most=0.1)
 
 
-def ablations(bench: Bench) -> Iterator[Result]:
-    weights, layers = "weights:500000", "layers:1000"
-    for idea, against, with_idea, without, workload in (
-        ("A parameter-name index", "A scan for each name", "find_names_by_index", "find_names_by_scan", weights),
-        ("One backward pass", "A nested search", "consumed_by_backward_pass", "consumed_by_nested_search", layers),
-        ("A stored schema key", "Rebuilding it", "schema_keys", "schema_keys_rebuilt", layers),
-        ("One shared leaf", "A spec for each leaf", "specs_with_shared_leaf", "specs_with_separate_leaves", layers),
-        ("A direct argument walk", "Specs and lists", "argument_walk", "specs_with_shared_leaf", layers),
-    ):
-        sides = interleave(bench.runs, *(bench.inner_loop(f"{case}/{workload}") for case in (with_idea, without)))
-        yield Ablation(idea, against, f"`{workload}`", *sides)
-
-
 ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "export-load": export_load,
     "export-parse": export_parse,
@@ -215,6 +202,5 @@ ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "scale-kernels": partial(
         scaling, "A log of {:,} kernels", inputs.kernel_log, KERNELS, ["--device-memory", "64GiB"]
     ),
-    "ablations": ablations,
 }
 ROWS_THAT_NEED_THE_EXPORT = ("export-load", "export-parse", "calls")

@@ -86,28 +86,12 @@ class Footprint:
         return [self.work, *map(size_cell, (size, peak, limit)), met_cell(peak is not None and peak <= limit)]
 
 
-@dataclass(frozen=True)
-class Ablation:
-    TITLE: ClassVar = "What each idea is worth"
-    COLUMNS: ClassVar = ("Idea", "In its place", "Input", "With", "Without", "Speed-up")
-    idea: str
-    against: str
-    workload: str
-    with_idea: Series
-    without: Series
-
-    def cells(self) -> list[str]:
-        times = [time_cell(self.with_idea), time_cell(self.without)]
-        ratio = self.without.seconds / self.with_idea.seconds
-        return [self.idea, self.against, self.workload, *times, f"{significant(ratio)}x"]
-
-
-Result = Speedup | Overhead | Footprint | Ablation
+Result = Speedup | Overhead | Footprint
 
 
 def markdown_tables(results: Sequence[Result]) -> str:
     sections = []
-    for kind in (Speedup, Overhead, Footprint, Ablation):
+    for kind in (Speedup, Overhead, Footprint):
         if rows := [result.cells() for result in results if isinstance(result, kind)]:
             lines = [list(kind.COLUMNS), ["---"] * len(kind.COLUMNS), *rows]
             sections.append(f"### {kind.TITLE}\n\n" + "\n".join(f"| {' | '.join(cells)} |" for cells in lines))
