@@ -24,6 +24,7 @@ void add_attention_modules(const Model& model, ModuleSet& targets) {
   for (ModuleId module : model.match("Linear")) {
     const ModuleId parent = model.tree().parent(module);
     if (!parent || targets[parent] || graph.classes_of(parent).empty()) continue;
+    if (graph.strings[graph.classes_of(parent).back()] == kUntracedClass) continue;
     if (std::ranges::count(kProjections, last_component(graph.path_of(module))) == 0) continue;
     const std::string name = absl::AsciiStrToLower(std::string(graph.strings[graph.classes_of(parent).front()]));
     targets[parent] = name.find("attention") != std::string::npos;

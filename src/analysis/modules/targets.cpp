@@ -13,9 +13,6 @@
 namespace fxfit {
 namespace {
 
-// fxfit-export gives this last base class to what llm-compressor's tracer does not enter, such as a vision tower.
-constexpr const char* kUntracedClass = "Untraced";
-
 // Calls that only a nested graph makes cannot be cut at.
 ModuleSet modules_called_at_top_level(const Graph& graph) {
   IdVector<CallId, bool> reached(graph.calls.size());

@@ -11,6 +11,9 @@
 
 namespace fxfit {
 
+// fxfit-export gives this last base class to what llm-compressor's tracer does not enter, such as a vision tower.
+inline constexpr std::string_view kUntracedClass = "Untraced";
+
 struct Targets {
   std::vector<std::string> patterns;
   ModuleSet modules;
