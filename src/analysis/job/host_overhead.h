@@ -5,7 +5,7 @@
 
 namespace fxfit {
 
-// Sets what a calibration's host needs besides tensors: for its processes, and for saving the result.
+// Sets what a calibration's processes need of the host besides tensors.
 void add_host_overhead(const SizedModel& sized, const Settings& settings, HostNeed& host);
 
 }  // namespace fxfit

@@ -6,6 +6,7 @@
 
 #include "analysis/calibration/methods/methods.h"
 #include "analysis/calibration/pipeline/sequential.h"
+#include "analysis/calibration/quantization/saving.h"
 
 namespace fxfit {
 namespace {
@@ -150,6 +151,9 @@ class Oneshot {
         log_.finish(settings_.weights == WeightHome::kHost ? sized_.weights.resident : Bytes(), is_modelled);
     outcome.run.runs_subgraphs = !stages_.empty();
     if (settings_.weights == WeightHome::kDisk) outcome.run.disk_bytes = session_.loader().stored_bytes();
+    const bool was_staged = release_ == Release::kCurrent && !stages_.empty();
+    outcome.run.host.saving =
+        host_bytes_for_saving(session_, {sized_.weights.resident, session_.loader().stored_bytes(), !was_staged});
     outcome.findings = std::move(findings_);
     outcome.findings.insert(outcome.findings.end(), unmodelled.begin(), unmodelled.end());
     outcome.library_calls = std::move(calls_);
