@@ -163,14 +163,14 @@ std::vector<std::string> llm_compressor_lines(const Plan& plan) {
                     settings.backend == Backend::kNpu ? "PYTORCH_NPU_ALLOC_CONF" : "PYTORCH_CUDA_ALLOC_CONF"));
   }
   if (settings.ranks > 1) {
-    lines.push_back(fmt::format(
-        "init_dist()  # Under torchrun --nproc_per_node={}, each rank with its share of the samples", settings.ranks));
+    lines.push_back(fmt::format("init_dist()  # Under torchrun --nproc_per_node={}", settings.ranks));
   }
-  if (settings.weights == WeightHome::kDisk) {
-    lines.insert(
-        lines.end(),
-        {"with load_context():",
-         R"(    model = AutoModelForCausalLM.from_pretrained(..., device_map="auto_offload", max_memory={"cpu": 0}, offload_folder="offload"))"});
+  // Ranks share one copy of the weights only if it is loaded this way.
+  const bool is_on_disk = settings.weights == WeightHome::kDisk;
+  if (is_on_disk || (settings.ranks > 1 && settings.weights == WeightHome::kHost)) {
+    lines.emplace_back("with load_context():");
+    lines.push_back(fmt::format(R"(    model = AutoModelForCausalLM.from_pretrained(..., device_map="auto_offload"{}))",
+                                is_on_disk ? R"(, max_memory={"cpu": 0}, offload_folder="offload")" : ""));
   }
   add_modifiers(settings, lines);
   lines.insert(lines.end(), {"oneshot(", "    ...,"});

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/modules/linears.h"
+
 namespace fxfit {
 namespace {
 
@@ -19,6 +21,15 @@ std::vector<int64_t> batch_groups(int64_t batches) {
   return groups;
 }
 
+// The mask is built just before the first attention. That is in the first stage, whose inputs are only tokens, unless
+// an MLP runs beside the attention. Null for the first stage.
+const Stage* find_late_mask_stage(const Graph& graph, std::span<const Stage> stages) {
+  const auto attends = std::ranges::find_if(stages, [&](const Stage& stage) {
+    return std::ranges::any_of(stage.modules, [&](ModuleId module) { return is_attention_module(graph, module); });
+  });
+  return attends != stages.end() && attends - stages.begin() > 1 ? &*(attends - 1) : nullptr;
+}
+
 }  // namespace
 
 SequentialPass::SequentialPass(ModelSession& session, const SizedModel& sized, const Route& route,
@@ -30,7 +41,8 @@ SequentialPass::SequentialPass(ModelSession& session, const SizedModel& sized, c
       stages_(stages),
       modifiers_(modifiers),
       all_hooks_(session.lasting_hooks),
-      propagates_(propagates) {
+      propagates_(propagates),
+      mask_stage_(find_late_mask_stage(sized.graph, stages)) {
   std::ranges::copy_if(modifiers, std::back_inserter(all_hooks_), [](Modifier* own) { return !own->hooks_last(); });
 }
 
@@ -134,7 +146,8 @@ void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> 
     // The tuple that `enumerate` reuses keeps every other batch's inputs through the next batch.
     const Frame earlier = done > 1 ? std::move(inputs_) : Frame();
     inputs_ = frame;
-    // As measured, the first batch's inputs to the last subgraph are never freed.
+    // As measured, reference cycles keep the first batch's inputs to the last subgraph, and to the mask's.
+    if (done == 1 && &stage == mask_stage_ && leaked_with_mask_.empty()) leaked_with_mask_ = frame;
     if (done == 1 && stage.positions.end == route_.order.nodes.size() && leaked_.empty()) leaked_ = frame;
     run.play(session_, player, frame, phase, count);
 

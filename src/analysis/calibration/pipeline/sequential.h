@@ -46,12 +46,14 @@ class SequentialPass {
   std::span<Modifier* const> modifiers_;
   std::vector<Modifier*> all_hooks_;
   bool propagates_;
+  const Stage* mask_stage_;
 
   // The pipeline's locals, which keep their tensors until the next batch or subgraph takes their names.
   Frame inputs_;
   std::vector<Buffer> calibration_outputs_;
   std::vector<Buffer> propagation_outputs_;
   Frame leaked_;
+  Frame leaked_with_mask_;
   Buffer cache_;
   std::vector<Buffer> left_by_skipped_;
 };
