@@ -10,6 +10,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MOST_WORDS = 16_000
+EXPORTER = '#!/bin/sh\nwhile [ "$1" != -o ]; do shift; done\ncp model.pt2 "$2"\n'
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -21,9 +23,22 @@ def without_timings(text):
     return re.sub(r"^Took .*", "Took", text, flags=re.MULTILINE)
 
 
+def anchors(page):
+    """Its headings, as GitHub names them in a link."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.fixture
-def workplace(fxfit, tmp_path):
-    """A folder with a file for each name that the examples use."""
+def workplace(fxfit, tmp_path, monkeypatch):
+    """A folder with a file for each name that the examples use, and an exporter that gives the small example."""
+    exporter = tmp_path / "fxfit-export"
+    exporter.write_text(EXPORTER)
+    exporter.chmod(0o755)
+    monkeypatch.setenv("FXFIT_EXPORT", str(exporter))
+    monkeypatch.setenv("FXFIT_CACHE", str(tmp_path / "cache"))
+    shutil.copy(ROOT / "data/examples/recipe.yaml", tmp_path)
     for folder in ("data", "tests"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     for name in ("model.pt2", "llama-70b.pt2"):
@@ -60,9 +75,15 @@ def test_shown_commands_run(fxfit, page, workplace):
 
 
 @each_page
-def test_links_lead_to_files(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text().split()) for page in PAGES) <= MOST_WORDS
 
 
 def test_the_readme_lists_every_page():
