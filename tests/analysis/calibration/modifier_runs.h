@@ -14,7 +14,7 @@ inline constexpr int64_t kMebi = int64_t{1} << 20;
 
 // `modifiers` is the inside of a YAML map.
 inline GraphResult run_modifiers(std::string_view graph, std::string_view modifiers, Settings settings = {}) {
-  const std::string text = fmt::format("a_stage: {{a_modifiers: {{{}}}}}", modifiers);
+  std::string text = fmt::format("a_stage: {{a_modifiers: {{{}}}}}", modifiers);
   settings.recipe = std::make_shared<Recipe>(read_recipe(PaddedText::of(text)));
   settings.backend = Backend::kGeneric;
   settings.samples = 8;

@@ -1,7 +1,5 @@
 #include "analysis/calibration/pipeline/model_session.h"
 
-#include <absl/hash/hash.h>
-
 #include <algorithm>
 
 #include "analysis/workspace/library_calls.h"
@@ -25,18 +23,9 @@ ModelSession::ModelSession(SizedModel& sized, const Route& route, const Settings
       batch_count_(batches_per_rank(sized.graph, sized.sizes, settings).value_or(1)),
       is_target_(sized.graph.modules.size()),
       schemes_(is_target_.size()),
-      matches_(is_target_.size()),
       weights_(is_target_.size()) {
   if (const CallId head = find_output_head(sized.model, sized.sizes)) head_ = sized.graph.calls[head].module;
   for (const TargetCall& target : order_.targets) is_target_[target.module] = true;
-}
-
-std::span<const ModuleId> ModelSession::match(std::string_view pattern) {
-  const std::span<const ModuleId> matched = sized_.model.match(pattern);
-  if (patterns_.emplace(pattern).second) {
-    for (ModuleId module : matched) matches_[module] = absl::HashOf(matches_[module], patterns_.size());
-  }
-  return matched;
 }
 
 const ModuleWeight* ModelSession::weight_of(ModuleId module) const {

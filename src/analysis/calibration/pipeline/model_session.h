@@ -29,7 +29,7 @@ class ModelSession final : public Session {
   [[nodiscard]] const Settings& settings() const override { return settings_; }
   [[nodiscard]] int64_t batch_count() const override { return batch_count_; }
   [[nodiscard]] std::span<const ModuleId> modules() const override { return sized_.model.tree().in_order(); }
-  std::span<const ModuleId> match(std::string_view pattern) override;
+  std::span<const ModuleId> match(std::string_view pattern) override { return sized_.model.match(pattern); }
   [[nodiscard]] const ModuleWeight* weight_of(ModuleId module) const override;
   [[nodiscard]] ModuleId parent_of(ModuleId module) const override { return sized_.model.tree().parent(module); }
   [[nodiscard]] ModuleId output_head() const override { return head_; }
@@ -49,8 +49,6 @@ class ModelSession final : public Session {
   RunLog& log() { return log_; }
   WeightLoader& loader() { return loader_; }
   NodePlayer& player() { return player_; }
-  // Equal for modules that the same patterns matched.
-  [[nodiscard]] size_t matches_of(ModuleId module) const { return matches_[module]; }
 
   std::string modifier_name;     // Of the one that is running.
   const Stage* stage = nullptr;  // The one that is loaded.
@@ -68,8 +66,6 @@ class ModelSession final : public Session {
   ModuleId head_;
   ModuleSet is_target_;
   IdVector<ModuleId, const Scheme*> schemes_;
-  IdVector<ModuleId, size_t> matches_;
-  absl::flat_hash_set<std::string> patterns_;
   absl::flat_hash_set<std::string> unmodelled_names_;
   mutable IdVector<ModuleId, std::optional<ModuleWeight>> weights_;  // Filled in as they are asked for.
 };
