@@ -14,7 +14,11 @@ namespace fxfit {
 
 bool falls_back_to_cpu(std::string_view op, Backend backend) {
   if (backend != Backend::kNpu) return false;
-  static const std::vector<std::string_view> table = split(embedded_file("npu-fallbacks.tsv"), '\n');
+  static const std::vector<std::string_view> table = [] {
+    std::vector<std::string_view> lines = split(embedded_file("npu-fallbacks.tsv"), '\n');
+    std::erase(lines, "");
+    return lines;
+  }();
   return std::ranges::binary_search(table, op);
 }
 

@@ -15,7 +15,9 @@ namespace fxfit {
 namespace {
 
 TEST(CpuFallbacks, AreLookedUpByOverloadOrByFamily) {
-  EXPECT_TRUE(std::ranges::is_sorted(split(embedded_file("npu-fallbacks.tsv"), '\n')));
+  for (const std::string_view line : split(embedded_file("npu-fallbacks.tsv"), '\n')) {
+    EXPECT_EQ(falls_back_to_cpu(line, Backend::kNpu), !line.empty()) << line;
+  }
   for (const char* op : {"aten.cholesky_inverse.default", "aten.cholesky_inverse", "aten.scatter.reduce"}) {
     EXPECT_TRUE(falls_back_to_cpu(op, Backend::kNpu)) << op;
     EXPECT_FALSE(falls_back_to_cpu(op, Backend::kCuda)) << op;

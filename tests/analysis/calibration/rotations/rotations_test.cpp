@@ -20,9 +20,9 @@ TEST(Quip, BuildsAWholeMatrixFromThreeAndAHalf) {
 
 TEST(Quip, RotatesInputsInALaterModifiersPass) {
   const std::string modifiers = fmt::format("{}, QuantizationModifier: {{scheme: FP8}}", kInBlocks);
-  // The input, and two float64 copies.
+  // The inputs of this batch and two earlier ones, which the pipeline keeps, and two float64 copies.
   const GraphResult result = run_modifiers(one_linear(1, 64, 16384), modifiers);
-  expect_peak(result, (2 + 8 + 8) * kMebi);
+  expect_peak(result, (3 * 2 + 8 + 8) * kMebi);
   EXPECT_EQ(result.run.worst.modifier, "QuantizationModifier");
 }
 
