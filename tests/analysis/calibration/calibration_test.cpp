@@ -1,13 +1,11 @@
 #include <gmock/gmock.h>
 
 #include "analysis/checked_graphs.h"
-#include "support/errors.h"
 
 namespace fxfit::test {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Pair;
 using testing::SizeIs;
@@ -215,8 +213,8 @@ TEST(Experts, AreTargetsWhoseOutputsAllWaitOnTheHost) {
   EXPECT_EQ(result.subgraphs.back().statistics_bytes, Bytes(kGatedHessians / kExperts));
   // The tokens and two experts' outputs, at the least, in each of three batches.
   EXPECT_GE(result.subgraphs.back().host_cache_bytes.at_least(), kFloat * 3 * 3 * kTokens * 8);
-  EXPECT_THAT(error_from([] { check(moe(kGrouped), {.targets = {"ExpertMLP"}}); }),
-              HasSubstr("only under --calibration"));
+  const auto refused = refusal_from<UnmatchedTarget>([] { check(moe(kGrouped), {.targets = {"ExpertMLP"}}); });
+  EXPECT_EQ(refused.value_or(UnmatchedTarget()).obstacle, UnmatchedTarget::Obstacle::kExpertsAreFused);
 }
 
 TEST(Experts, RunOnEveryCopyWhereTheirModuleIsGivenCopies) {
