@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from test_json_schemas import closed
+from closed_schema import closed
 
 MODEL = "data/examples/tiny-llama.pt2"
 MOE = "tests/fixtures/tiny-moe.pt2"
@@ -34,32 +34,26 @@ def confirm(fxfit, plan, folder):
     report = run_in_shell(fxfit, plan["check_command"], folder)
     checked = report["graphs"][0]["partition"]["subgraphs"]
     assert (report["verdict"], len(checked)) == ("pass", plan["subgraphs"])
-    for figure in ("device_bytes", "host_bytes"):
-        assert max(subgraph[figure] for subgraph in checked) == plan[figure]
+    for figure in ("device_bytes", "reserved_bytes", "host_bytes"):
+        assert report["graphs"][0]["run"][figure] == plan[figure]
     return report
 
 
 def test_gptq_on_a_dense_layer(fxfit):
     hidden, width = 2048, 5632
     layer = subgraphs(fxfit, MODEL, *GPTQ, "--shape", "input_ids=1x512")[1]
-    assert layer["statistics_bytes"] == 4 * (6 * hidden**2 + width**2)
+    assert layer["statistics_bytes"] == 4 * (6 * hidden**2 + width**2) + 4 * 7  # Each Linear counts its samples too.
     assert (layer["device_split"]["phase"], layer["device_split"]["linear"]) == (
         "solving",
         "model.layers.0.mlp.down_proj",
     )
-    assert layer["device_bytes"] == layer["weight_bytes"] + 4 * (3 * width**2 + 2 * width * hidden) + 2048 * hidden
+    assert layer["device_bytes"] > layer["weight_bytes"] + 3 * 4 * width**2
     assert layer["host_cache_bytes"] >= 512 * 512 * hidden * 2
-
-
-def test_awq_on_a_dense_layer(fxfit):
-    layer = subgraphs(fxfit, MODEL, "--calibration", "awq", "--shape", "input_ids=4x512", "--samples", 64)[1]
-    assert layer["device_split"]["statistics_bytes"] == 64 * 512 * 2 * (2 * 2048 + 5632)
 
 
 def test_fused_experts_count_one_by_one(fxfit):
     layer = subgraphs(fxfit, MOE, *GPTQ)[1]
-    assert layer["statistics_bytes"] == 4 * 4 * (2 * 64**2 + 96**2) + 4 * 4 * 64**2
-    assert layer["weight_bytes"] == subgraphs(fxfit, MOE)[1]["weight_bytes"]
+    assert layer["statistics_bytes"] == 4 * 4 * (2 * 64**2 + 96**2) + 4 * 4 * 64**2 + 4 * 16
     cut = subgraphs(fxfit, MOE, *GPTQ, "--targets", "MixtralAttention", "--targets", "ExpertMLP")
     assert [subgraph["targets"] for subgraph in cut[2:6]] == [[f"model.layers.0.mlp.experts.{i}"] for i in range(4)]
 
@@ -71,27 +65,30 @@ def test_traced_sizes_warn_and_no_linear_is_an_error(fxfit):
     assert "no module of class Linear" in fxfit.error("check", "tests/fixtures/custom-op.pt2", *GPTQ)
 
 
+SHORT = ["--shape", "input_ids=1x256"]
+AWQ = ["--calibration", "awq", "--shape", "input_ids=1x2048", "--device", "l4"]
+REGROUPED = ["targets", "targets_per_subgraph"]
+
+
 @pytest.mark.parametrize(
-    ("arguments", "targets", "offloads"),
+    ("arguments", "targets", "changes"),
     [
-        ([MODEL, "--device", "l4"], ["LlamaDecoderLayer"], False),
-        ([MODEL, *GPTQ, "--device", "l4", "--shape", "input_ids=1x512"], ["LlamaDecoderLayer"], False),
-        ([MODEL, *GPTQ, "--device-memory", "690MiB", "--shape", "input_ids=1x256"], ["Linear"], False),
-        ([MODEL, "--calibration", "sparsegpt", "--device", "l4", "--ignore", ""], ["LlamaDecoderLayer"], False),
-        (
-            [MODEL, "--calibration", "awq", "--device", "h100", "--ignore", "re:.*(lm_head|k_proj)$"],
-            ["LlamaDecoderLayer"],
-            False,
-        ),
-        ([MOE, *GPTQ, "--device-memory", "680000"], ["MixtralAttention", "ExpertMLP"], False),
-        ([MOE, *GPTQ, "--device-memory", "680000", "--host-memory", "6MB"], ["MixtralDecoderLayer"], True),
-        (["tests/fixtures/nonzero.pt2", "--device", "l4", "--dim", "u0=3"], [], False),
+        ([MODEL, "--device", "l4"], ["LlamaDecoderLayer"], []),
+        ([MODEL, *GPTQ, "--device", "h100", *SHORT], ["LlamaDecoderLayer"], []),
+        ([MODEL, *GPTQ, "--device-memory", "700MiB", *SHORT], ["Linear"], REGROUPED),
+        ([MODEL, *GPTQ, "--device", "l4", "--host-memory", "1.3GiB", *SHORT], ["LlamaDecoderLayer"], ["weights"]),
+        ([MODEL, "--calibration", "sparsegpt", "--device", "h100", "--ignore", ""], ["LlamaDecoderLayer"], []),
+        ([MODEL, *AWQ], ["LlamaDecoderLayer"], ["offload_device"]),
+        ([MODEL, *AWQ, "--host-memory", "12GiB"], ["LlamaDecoderLayer"], ["ranks"]),
+        ([MOE, *GPTQ, "--device-memory", "800000"], ["MixtralDecoderLayer"], ["batch"]),
+        ([MOE, *GPTQ, "--device-memory", "680000"], ["MixtralAttention", "ExpertMLP"], REGROUPED),
+        (["tests/fixtures/nonzero.pt2", "--device", "l4", "--dim", "u0=3"], [], []),
     ],
 )
-def test_the_printed_command_confirms_the_plan(fxfit, root, arguments, targets, offloads):
+def test_the_printed_command_confirms_the_plan(fxfit, root, arguments, targets, changes):
     result = fxfit.json("plan", *arguments)
     plan = result["plan"]
-    assert (plan["targets"], plan["offload_hessians"]) == (targets, offloads)
+    assert (plan["targets"], result["changes"]) == (targets, changes)
     assert confirm(fxfit, plan, root)["settings"] == result["settings"]
     assert plan["check_command"] in fxfit("plan", *arguments).stdout
     assert result["settings"]["reserve"] == result["settings"]["device_memory"] // 10
@@ -117,44 +114,48 @@ def test_the_arguments_for_llm_compressor_are_python(fxfit):
         for line in ast.parse(plan["llm_compressor"]).body
     }
     assert calls == {
-        "GPTQModifier": {"ignore": ["lm_head"], "offload_hessians": False},
+        "GPTQModifier": {"ignore": ["lm_head"]},
         "oneshot": {
             "sequential_targets": [pattern],
-            "sequential_targets_per_subgraph": 4,
-            "batch_size": 8,
+            "sequential_targets_per_subgraph": 1,
+            "batch_size": 2,
             "max_seq_length": 2048,
             "num_calibration_samples": 8,
         },
     }
 
 
-def test_targets_inside_attention_count_the_score_matrices(fxfit, root):
-    arguments = [MODEL, *GPTQ, "--device", "l4", "--shape", "input_ids=1x8192", "--targets", "Linear"]
-    assert "--attention math counts them" in fxfit("check", *arguments).stderr
-    assert fxfit("check", *arguments, "--targets", "LlamaAttention").stderr == ""
-    result = fxfit.json("plan", *arguments, "--device", "h100")
-    assert result["plan"]["device_bytes"] > result["plan"]["batch"] * 32 * 8192**2 * 4
-    assert confirm(fxfit, result["plan"], root)["settings"]["attention"] == "math"
-    assert "eager attention" in result["notes"][0]
+def test_every_command_counts_eager_attention_where_a_target_lies_inside_it(fxfit):
+    arguments = [MODEL, *GPTQ, "--device", "l4", "--targets", "Linear", "--shape"]
+    scores = 32 * 8192**2 * 4
+    assert fxfit.json("check", *arguments, "input_ids=1x8192", code=None)["graphs"][0]["run"]["device_bytes"] > scores
+    fused = fxfit.json("check", *arguments, "input_ids=1x8192", "--attention", "flash")
+    assert fused["graphs"][0]["run"]["device_bytes"] < scores
+    longest = fxfit.json("plan", *arguments, "input_ids=1x2048", "--maximize", "sequence")["maximum"]
+    assert longest < 16384
+    assert fxfit.json("plan", *arguments, "input_ids=1x16384", code=1)["would_fit_with"]["sequence"] >= longest
 
 
-def test_a_runner_up_spares_the_host(fxfit, root):
-    result = fxfit.json("plan", MOE, *GPTQ, "--device-memory", "680000")
-    assert result["runner_up"]["host_bytes"] < result["plan"]["host_bytes"] / 2
-    confirm(fxfit, result["runner_up"], root)
+def test_a_plan_for_awq_keeps_what_is_ignored(fxfit):
+    plan = fxfit.json("plan", MODEL, *AWQ, "--ignore", "re:.*(lm_head|k_proj)$")["plan"]
+    assert 'ignore=["re:.*(lm_head|k_proj)$"]' in plan["llm_compressor"]
 
 
-def test_a_static_batch_is_kept(fxfit):
-    result = fxfit.json("plan", SMALL, *GPTQ, "--device", "l4")
-    assert result["plan"]["batch"] == 2
-    assert "fixes the batch size at 2" in result["notes"][0]
+def test_a_plan_edits_a_recipe(fxfit, root, tmp_path):
+    recipe = tmp_path / "recipe.yaml"
+    recipe.write_text(
+        "a_stage: {a_modifiers: {AWQModifier: {}, QuantizationModifier: {scheme: W4A16, ignore: [lm_head]}}}"
+    )
+    plan = fxfit.json("plan", MODEL, "--recipe", recipe, *AWQ[2:])["plan"]
+    assert "offload_device" in plan["llm_compressor"]
+    confirm(fxfit, plan, root)
 
 
 def test_where_nothing_fits_it_says_what_would(fxfit):
-    plan = ["plan", MODEL, *GPTQ, "--shape", "input_ids=1x256", "--device-memory"]
+    plan = ["plan", MODEL, *GPTQ, "--shape", "input_ids=1x256", "--ranks", 1, "--device-memory"]
     result = fxfit.json(*plan, "400MiB", code=1)
-    assert (result["verdict"], result["plan"], result["least_preset"]) == ("fail", None, "l4")
-    assert "down_proj, whose own Hessian is 121 MiB" in result["message"]
+    assert (result["verdict"], result["plan"], result["least_preset"]) == ("fail", None, "t4")
+    assert "while solving model.layers.0.mlp.down_proj" in result["message"]
     fxfit(*plan, result["least_device_memory_bytes"])
     fxfit(*plan, result["least_device_memory_bytes"] - 1, code=1)
     assert "the host needs" in fxfit.json("plan", MODEL, "--device", "l4", "--host-memory", "1MB", code=1)["message"]

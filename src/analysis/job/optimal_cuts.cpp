@@ -1,6 +1,7 @@
 #include "analysis/job/optimal_cuts.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/hash/hash.h>
 
 #include <algorithm>
@@ -35,8 +36,33 @@ class CutSearch {
     if (job.settings().calibrates()) hash_pieces();
   }
 
-  // The positions of each subgraph; none if no cuts fit.
+  // The positions of each subgraph; none if no cuts fit. A calibration keeps several batches of what crosses a cut, so
+  // a shorter subgraph can need more. Each answer is therefore run, and what fails in it is ruled out.
   std::vector<Range> search() {
+    while (true) {
+      const std::vector<size_t> path = shortest_path();
+      std::vector<Range> subgraphs;
+      for (size_t index = 1; index < path.size(); ++index) subgraphs.push_back(between(path[index - 1], path[index]));
+      if (subgraphs.empty() || job_.passes(job_.run_in_subgraphs(subgraphs, RunDetail::kVerdict).run)) return subgraphs;
+      const std::vector<SubgraphNeed> needs = job_.run_in_subgraphs(subgraphs, RunDetail::kSubgraphs).subgraphs;
+      const size_t ruled_out = failing_.size();
+      for (size_t index = 0; index < needs.size(); ++index) {
+        if (needs[index].fits == false) failing_.insert(key(path[index], path[index], path[index + 1]));
+      }
+      if (failing_.size() == ruled_out) return {};
+    }
+  }
+
+ private:
+  static constexpr uint64_t kOddFactor = 0x9E3779B97F4A7C15;
+  struct Needs {
+    bool fits_device = false;
+    HostNeed host;
+    Bytes offloaded;
+  };
+
+  // The boundaries of the best way that is not known to fail, from the first to the last; none if there is none.
+  std::vector<size_t> shortest_path() {
     const size_t last = boundaries_.size() - 1;
     std::vector<Way> ways(last + 1);
     ways[0].subgraphs = 0;
@@ -47,23 +73,21 @@ class CutSearch {
       reach = farthest(from, reach);
       for (size_t to = from + 1; to <= reach; ++to) {
         const Way way{ways[from].subgraphs + 1, ways[from].crossing + job_.crossing()[boundaries_[to]], from};
-        if (way.beats(ways[to]) && fits_host(from, to, reach)) ways[to] = way;
+        if (way.beats(ways[to]) && !failing_.contains(key(from, from, to)) && fits_host(from, to, reach))
+          ways[to] = way;
       }
     }
-    std::vector<Range> subgraphs;
-    for (size_t to = last; to > 0 && ways[last].exists(); to = ways[to].previous)
-      subgraphs.push_back(between(ways[to].previous, to));
-    std::reverse(subgraphs.begin(), subgraphs.end());
-    return subgraphs;
+    if (!ways[last].exists()) return {};
+    std::vector<size_t> path{last};
+    while (path.back() > 0) path.push_back(ways[path.back()].previous);
+    std::ranges::reverse(path);
+    return path;
   }
 
- private:
-  static constexpr uint64_t kOddFactor = 0x9E3779B97F4A7C15;
-  struct Needs {
-    bool fits_device = false;
-    HostNeed host;
-    Bytes offloaded;
-  };
+  using Key = std::pair<uint64_t, size_t>;
+  [[nodiscard]] Key key(size_t before, size_t from, size_t to) const {
+    return {sums_.empty() ? from : sums_[to] - sums_[before] * powers_[to - before], to - from};
+  }
 
   [[nodiscard]] Range between(size_t from, size_t to) const { return {boundaries_[from], boundaries_[to]}; }
 
@@ -89,7 +113,7 @@ class CutSearch {
       return Needs{outcome.run.device.fits == true, outcome.run.host, outcome.subgraphs.back().offloaded};
     };
     if (sums_.empty()) return run();
-    const auto [entry, is_new] = known_.try_emplace({sums_[to] - sums_[before] * powers_[to - before], to - from});
+    const auto [entry, is_new] = known_.try_emplace(key(before, from, to));
     if (is_new) entry->second = run();
     return entry->second;
   }
@@ -128,7 +152,8 @@ class CutSearch {
   std::vector<uint32_t> boundaries_;
   std::vector<uint64_t> sums_;
   std::vector<uint64_t> powers_;
-  absl::flat_hash_map<std::pair<uint64_t, size_t>, Needs> known_;
+  absl::flat_hash_map<Key, Needs> known_;
+  absl::flat_hash_set<Key> failing_;
 };
 
 }  // namespace

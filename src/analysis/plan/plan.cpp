@@ -117,7 +117,9 @@ class Planner {
     RunResult run = job.run(RunDetail::kVerdict).run;
     const bool is_too_large = run.device.fits != true;
     const std::pair distance(is_too_large, (is_too_large ? run.device.allocated : run.host.total()).at_least());
-    if (!closest_ || (distance < distance_ && job.settings().ranks == settings_.ranks)) {
+    const bool spares_host_only =
+        closest_ && !distance_.first && job.settings().offload_hessians != settings_.offload_hessians;
+    if (!closest_ || (distance < distance_ && job.settings().ranks == settings_.ranks && !spares_host_only)) {
       closest_.emplace(job);
       distance_ = distance;
     }

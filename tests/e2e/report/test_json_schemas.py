@@ -4,19 +4,12 @@ import json
 
 import jsonschema
 import pytest
+from closed_schema import closed
 from hostile import hostile_inputs
 from wrappers import launching_program, training_step
 
 MODEL = "data/examples/tiny-llama.pt2"
 KERNELS = "data/examples/kernels.json"
-
-
-def closed(schema):
-    """The schema with no room for other keys, so that it cannot fall behind the output."""
-    if not isinstance(schema, dict):
-        return schema
-    inner = {key: closed(value) for key, value in schema.items()}
-    return {"additionalProperties": False, **inner} if "type" in schema and "properties" in schema else inner
 
 
 @pytest.fixture(scope="module")
