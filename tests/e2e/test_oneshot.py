@@ -11,8 +11,8 @@ RUNS = [json.loads(line) for line in (FOLDER / "runs.jsonl").read_text().splitli
 MODELS = json.loads((FOLDER / "models.json").read_text())
 
 
-def is_near(got, measured, slack, most):
-    return 0.99 * measured - slack <= got <= most * measured + slack
+def is_near(got, measured, slack, least, most):
+    return least * measured - slack <= got <= most * measured + slack
 
 
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: run["name"])
@@ -29,9 +29,20 @@ def test_peaks_are_those_of_the_real_run(fxfit, tmp_path, run):
     )
     figures = report["graphs"][0]["run"]
     # A few runs allow more. AutoRound copies its parameters again when its loss improves, which no recorded run's did.
-    assert is_near(figures["device_bytes"], run["device_bytes"], slack=0, most=run.get("most_device", 1.05))
+    # One allows less: where an MLP runs beside the attention, the real run takes their Linears in another order.
+    assert is_near(
+        figures["device_bytes"],
+        run["device_bytes"],
+        slack=0,
+        least=run.get("least_device", 0.99),
+        most=run.get("most_device", 1.05),
+    )
     # Tracing leaves a batch of hidden states on the host, until the garbage collector happens to run.
     garbage = math.prod(run["shape"]) * MODELS[run["model"]]["hidden_size"] * 4
     assert is_near(
-        figures["host_growth_bytes"], run["host_bytes"], slack=garbage + 1024, most=run.get("most_host", 1.05)
+        figures["host_growth_bytes"],
+        run["host_bytes"],
+        slack=garbage + 1024,
+        least=run.get("least_host", 0.99),
+        most=run.get("most_host", 1.05),
     )

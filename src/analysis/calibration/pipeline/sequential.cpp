@@ -30,6 +30,14 @@ const Stage* find_late_mask_stage(const Graph& graph, std::span<const Stage> sta
   return attends != stages.end() && attends - stages.begin() > 1 ? &*(attends - 1) : nullptr;
 }
 
+Bytes input_bytes(const Script& script) {
+  Bytes bytes;
+  for (const LiveRange& range : script.ranges) {
+    if (range.is_input) bytes += script.bytes_of(range);
+  }
+  return bytes;
+}
+
 }  // namespace
 
 SequentialPass::SequentialPass(ModelSession& session, const SizedModel& sized, const Route& route,
@@ -147,7 +155,11 @@ void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> 
     const Frame earlier = done > 1 ? std::move(inputs_) : Frame();
     inputs_ = frame;
     // As measured, reference cycles keep the first batch's inputs to the last subgraph, and to the mask's.
-    if (done == 1 && &stage == mask_stage_ && leaked_with_mask_.empty()) leaked_with_mask_ = frame;
+    if (done == 1 && &stage == mask_stage_ && leaked_with_mask_.empty()) {
+      // `create_causal_mask` also takes the embeddings, which an export does not show. So all that waits is counted.
+      leaked_with_mask_ = frame;
+      leaked_with_mask_.push_back(session_.on_device(excess(before, input_bytes(script)), Purpose::kActivations));
+    }
     if (done == 1 && stage.positions.end == route_.order.nodes.size() && leaked_.empty()) leaked_ = frame;
     run.play(session_, player, frame, phase, count);
 
