@@ -27,6 +27,7 @@ TARGETS_PER_SUBGRAPH = 300
 KERNELS = 20_000
 FILES = 200
 STARTS_PER_RUN = 30
+GPTQ_RECIPE = "a_stage: {a_modifiers: {GPTQModifier: {targets: Linear, scheme: W4A16, ignore: [lm_head]}}}"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Bench:
     scratch: Path
     runs: int
     given_export: Path | None
+    experts: Path | None
 
     @property
     def fxfit(self) -> Path:
@@ -98,8 +100,25 @@ def export_parse(bench: Bench) -> Iterator[Result]:
     with peer_process(peers.json_parsing, program) as peer:
         ours, loads, bare = interleave(bench.runs, bench.check(bench.export), partial(peer, "json.loads"), bare_parse)
     yield Speedup("`check --json` of the export", "`json.loads` of its program", ours, loads, at_least=3)
-    yield Overhead("`check --json` of the export", "A bare simdjson parse of its program", ours, bare, at_most=1.5)
+    yield Overhead("`check --json` of the export", "A bare simdjson parse of its program", ours, bare, at_most=0.75)
     yield Footprint("The export", program, ours)
+
+
+def recipe(bench: Bench) -> Iterator[Result]:
+    plain = [bench.export, "--shape", "input_ids=1x2048"]
+    gptq = [*plain, "--recipe", bench.file("recipe.yaml", lambda: GPTQ_RECIPE)]
+    on_device = bench.check(*gptq, "--device", "h200")
+    base, ours, with_allocator = interleave(bench.runs, bench.check(*plain), bench.check(*gptq), on_device)
+    yield Overhead("The export with a GPTQ recipe", "Its plain check", ours, base, at_most=1.5)
+    yield Overhead("The same with the allocator", "Its plain check", with_allocator, base, at_most=1.5)
+
+
+def experts(bench: Bench) -> Iterator[Result]:
+    assert bench.experts is not None
+    job = [bench.experts, "--calibration", "gptq", "--shape", "input_ids=1x2048", "--device", "h100"]
+    plan = bench.process(bench.fxfit, "plan", *job, "--host-memory", "2TiB")
+    ours, base = interleave(bench.runs, plan, bench.process(bench.fxfit, "check", bench.experts))
+    yield Overhead("DeepSeek-V3's `plan` for GPTQ", "Its plain check", ours, base, at_most=5)
 
 
 def chain_parse(bench: Bench) -> Iterator[Result]:
@@ -188,6 +207,8 @@ def from_config(bench: Bench) -> Iterator[Result]:
 ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "export-load": export_load,
     "export-parse": export_parse,
+    "recipe": recipe,
+    "experts": experts,
     "chain-parse": chain_parse,
     "partition": partition,
     "calls": calls,
@@ -203,4 +224,4 @@ ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
         scaling, "A log of {:,} kernels", inputs.kernel_log, KERNELS, ["--device-memory", "64GiB"]
     ),
 }
-ROWS_THAT_NEED_THE_EXPORT = ("export-load", "export-parse", "calls")
+ROWS_THAT_NEED_THE_EXPORT = ("export-load", "export-parse", "recipe", "calls")

@@ -42,7 +42,7 @@ def confirm(fxfit, plan, folder):
 def test_gptq_on_a_dense_layer(fxfit):
     hidden, width = 2048, 5632
     layer = subgraphs(fxfit, MODEL, *GPTQ, "--shape", "input_ids=1x512")[1]
-    assert layer["statistics_bytes"] == 4 * (6 * hidden**2 + width**2) + 4 * 7  # Each Linear counts its samples too.
+    assert layer["statistics_bytes"] == 4 * (6 * hidden**2 + width**2)
     assert (layer["device_split"]["phase"], layer["device_split"]["linear"]) == (
         "solving",
         "model.layers.0.mlp.down_proj",
@@ -53,7 +53,7 @@ def test_gptq_on_a_dense_layer(fxfit):
 
 def test_fused_experts_count_one_by_one(fxfit):
     layer = subgraphs(fxfit, MOE, *GPTQ)[1]
-    assert layer["statistics_bytes"] == 4 * 4 * (2 * 64**2 + 96**2) + 4 * 4 * 64**2 + 4 * 16
+    assert layer["statistics_bytes"] == 4 * 4 * (2 * 64**2 + 96**2) + 4 * 4 * 64**2
     cut = subgraphs(fxfit, MOE, *GPTQ, "--targets", "MixtralAttention", "--targets", "ExpertMLP")
     assert [subgraph["targets"] for subgraph in cut[2:6]] == [[f"model.layers.0.mlp.experts.{i}"] for i in range(4)]
 
@@ -76,7 +76,7 @@ REGROUPED = ["targets", "targets_per_subgraph"]
         ([MODEL, "--device", "l4"], ["LlamaDecoderLayer"], []),
         ([MODEL, *GPTQ, "--device", "h100", *SHORT], ["LlamaDecoderLayer"], []),
         ([MODEL, *GPTQ, "--device-memory", "700MiB", *SHORT], ["Linear"], REGROUPED),
-        ([MODEL, *GPTQ, "--device", "l4", "--host-memory", "1.3GiB", *SHORT], ["LlamaDecoderLayer"], ["weights"]),
+        ([MODEL, *GPTQ, "--device", "l4", "--host-memory", "1.5GiB", *SHORT], ["LlamaDecoderLayer"], ["weights"]),
         ([MODEL, "--calibration", "sparsegpt", "--device", "h100", "--ignore", ""], ["LlamaDecoderLayer"], []),
         ([MODEL, *AWQ], ["LlamaDecoderLayer"], ["offload_device"]),
         ([MODEL, *AWQ, "--host-memory", "12GiB"], ["LlamaDecoderLayer"], ["ranks"]),

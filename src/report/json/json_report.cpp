@@ -163,6 +163,7 @@ void write_settings(const Settings& settings, JsonWriter& json) {
     json.member("samples", settings.samples);
     json.member("ignore", settings.ignore);
     json.member("offload_hessians", settings.offload_hessians);
+    json.member("offload_awq_cache", settings.offload_awq_cache);
   });
 }
 
