@@ -95,7 +95,8 @@ def tied_weights(model: nn.Module) -> list[list[str]]:
 
 def untraced_modules(model: Any) -> set[nn.Module]:
     """An encoder or tower runs under an `if` on the inputs, which llm-compressor's `visit_If` keeps whole."""
-    if not (model.config.is_encoder_decoder or model.config.get_text_config() is not model.config):
+    config = getattr(model, "config", None)
+    if config is None or not (config.is_encoder_decoder or config.get_text_config() is not config):
         return set()
     decoder = model.get_decoder()
     parts = [part for parent in model.modules() if decoder in parent.children() for part in parent.children()]
