@@ -126,7 +126,7 @@ def test_a_full_host_is_drawn_with_its_remedy(show, browser):
 
 
 def test_subgraphs_are_not_green_when_the_whole_model_fails(show, browser):
-    graph = show(MODEL, "--device-memory", "1GiB", "--residency", "whole")["graphs"][0]
+    graph = show(MODEL, "--device-memory", "700MiB", "--residency", "whole")["graphs"][0]
     assert sizes(*browser.texts("#device-sum h3"))[0] == about(graph["whole_model"]["device_bytes"])
     assert browser.texts(".good") == []
 
