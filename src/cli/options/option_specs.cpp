@@ -86,7 +86,7 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      [](Text text, Options& o) { o.settings.residency = parse_choice<Residency>(text); }},
     {"host-memory", Arity::kOne, "SIZE", "Budgets", kAnalyses, "The host's budget",
      [](Text text, Options& o) { o.settings.host_memory_bytes = positive(parse_size(text)); }},
-    {"strict", Arity::kFlag, "", "Budgets", kAnalyses, "Fail a pass that comes with a caveat",
+    {"strict", Arity::kFlag, "", "Budgets", kChecks, "Fail a pass that comes with a caveat",
      [](Text text, Options& o) { o.settings.strict = text == "true"; }},
 
     {"backend", Arity::kOne, "generic|cpu|cuda|npu", "Device", kAnalyses, "Whose kernels to assume [the preset's, else cpu]",

@@ -44,6 +44,7 @@ SMALL = "tests/fixtures/static.pt2"
         (["partition", KERNELS], "no graph found"),
         (["kernels", SMALL], "no kernel found"),
         (["plan", SMALL], "needs a device size"),
+        (["plan", SMALL, "--device", "h100", "--strict"], "plan does not take '--strict'"),
         (["plan", SMALL, SMALL, "--device", "h100"], "plan takes 1 file, but 2 were given"),
         (["plan", KERNELS, "--device", "h100"], "plan takes one graph"),
         (["devices", "h100"], "devices does not take 'h100'"),
