@@ -42,7 +42,7 @@ function subgraphDetails(subgraph, job, settings) {
   const { device_split: split, peak } = subgraph;
   const when = split.linear ? ` while ${split.phase} ${split.linear}` : "";
   const workspace = peak && peak.workspace_bytes !== 0 ? `, beside ${formatFigure(figure(peak, "workspace_bytes"))} of workspace` : "";
-  const node = peak && `${peak.node} (${peak.op})${peak.module ? ` in ${peak.module}` : ""}`;
+  const node = peak && `${peak.node}${peak.op ? ` (${peak.op})` : ""}${peak.module ? ` in ${peak.module}` : ""}`;
   return [
     element("h3", {}, `Subgraph ${subgraph.index} allocates `, figureText(figure(subgraph, "device_bytes")), when),
     legend(partsOf(split, purposesOf(job, settings))),

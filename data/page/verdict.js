@@ -104,6 +104,8 @@ function verdictSection(report, jobs, picker, sums) {
   const failures = report.failures.filter(({ check }) => check !== "caveat");
   failures.sort((a, b) => (a.check === "subgraph") - (b.check === "subgraph"));
   const warnings = report.graphs.flatMap(({ path, warnings }) => warnings.map((text) => said(path, text)));
+  const misfits = jobs.flatMap(({ graph }) => (graph?.run.runs_subgraphs ? graph.partition.subgraphs : [])).filter(({ fits }) => fits === false);
+  const isAbridged = misfits.length > failures.length;
   const failedLaunch = report.kernels.find(launchFails);
   const isQualified = report.verdict === "pass" && report.caveats.length > 0;
   return element(
@@ -116,6 +118,7 @@ function verdictSection(report, jobs, picker, sums) {
     failedLaunch && launchSum("launch-sum", failedLaunch, report.settings),
     titledList("remedies", "What to change", messages(report.remedies), "", 5),
     titledList("failures", "What fails", failures.map(({ path, subject, message }) => said(path, `${subject}: ${message}`)), "", 2),
+    isAbridged && element("p", { className: "faint" }, "Only the first subgraphs are listed here; their table has them all."),
     titledList("caveats", "What the figures leave out", messages(report.caveats), "caution"),
     titledList("warnings", "Warnings", [...report.warnings, ...warnings], "caution", 2),
   );
