@@ -15,7 +15,7 @@ check_python() { "$python_tools/ruff" check && "$python_tools/ruff" format --che
 check_types() { "$python_tools/mypy"; }
 
 # One for each folder of src/, and one for each other file.
-units() { sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build-lint/compile_commands.json | sort -u | grep -E "$tidy_pattern"; }
+units() { sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build-lint/compile_commands.json | sort -u | grep -v /embedded.cpp | grep -E "$tidy_pattern"; }
 
 # The build is only configured, for its compile commands. Clang cannot read GCC's precompiled headers.
 check_tidy() {

@@ -54,7 +54,7 @@ std::string_view take_digits(std::string_view& text) {
 
 // "1,024" and "1_024" without the marks. Only groups of three count, since "1,5" may mean one and a half.
 std::string without_grouping(std::string_view text) {
-  const std::string stripped(absl::StripAsciiWhitespace(std::string(text)));
+  std::string stripped(absl::StripAsciiWhitespace(std::string(text)));
   std::string_view rest = stripped;
   std::string plain(take_digits(rest));
   constexpr size_t kGroup = 3;

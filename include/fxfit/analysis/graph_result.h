@@ -141,11 +141,6 @@ struct GraphResult {
   std::vector<OperatorCalls> cpu_fallbacks;  // Operators that the backend has no kernel for.
   Findings findings;
 
-  // From analyses that still word their own findings.
-  std::vector<std::string> notes;
-  std::vector<std::string> warnings;
-  std::vector<std::string> unknowns;
-
   [[nodiscard]] std::span<const StringId> names(Range list) const { return list.of(name_lists); }
 };
 

@@ -9,12 +9,14 @@
 
 #include "analysis/calibration/methods/methods.h"
 #include "analysis/calibration/pipeline/oneshot.h"
-#include "analysis/job/host_overhead.h"
 #include "analysis/modules/linears.h"
 #include "fxfit/core/text.h"
 
 namespace fxfit {
 namespace {
+
+// The resident size of Python once it has imported llm-compressor, with PyTorch's build for the CPU.
+constexpr Bytes kProcess(int64_t{472} << 20);
 
 // `_resolve_sequential_targets` never cuts inside what compressed-tensors' `is_attention_module` finds.
 void add_attention_modules(const Model& model, ModuleSet& targets) {
@@ -137,7 +139,7 @@ RunOutcome Job::run_at_once(RunDetail detail) const {
 RunOutcome Job::judged(RunOutcome outcome) const {
   HostNeed& host = outcome.run.host;
   host.growth = host.growth * settings_.ranks;
-  if (settings_.calibrates()) add_host_overhead(sized(), settings_, host);
+  if (settings_.calibrates()) host.process = kProcess * settings_.ranks;
   if (settings_.host_memory_bytes) host.fits = host.total().fits(*settings_.host_memory_bytes);
   return outcome;
 }

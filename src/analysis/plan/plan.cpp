@@ -56,7 +56,7 @@ class Planner {
         if (index == cuts.size())
           cuts.push_back(edited(light, [&](Settings& next) { next.targets = finer[index - 1]; }));
         if (costly.offload_hessians && !settings_.offload_hessians && cuts[index].cuts_open_attention()) continue;
-        const Job job = edited(cuts[index], [&](Settings& next) {
+        Job job = edited(cuts[index], [&](Settings& next) {
           next.offload_awq_cache = costly.offload_awq_cache;
           next.offload_hessians = costly.offload_hessians;
           next.ranks = costly.ranks;
@@ -66,7 +66,7 @@ class Planner {
         if (run.device.fits == true && may_use_disk) short_of_host.push_back(job);
       }
       for (const Job& job : short_of_host) {
-        const Job on_disk = edited(job, [](Settings& next) { next.weights = WeightHome::kDisk; });
+        Job on_disk = edited(job, [](Settings& next) { next.weights = WeightHome::kDisk; });
         if (on_disk.passes(attempt(on_disk))) return on_disk;
       }
     }
@@ -150,8 +150,9 @@ class Planner {
       return edited(job, [&](Settings& next) { next.targets_per_subgraph = count; });
     };
     const int64_t limit = std::ssize(job.order().targets) / std::max<int64_t>(std::ssize(given_.order().targets), 1);
-    const int64_t doublings = last_passing(0, std::bit_width(static_cast<uint64_t>(limit)) - 1, INT64_MAX,
-                                           [&](int64_t power) { return grouped(int64_t{1} << power).passes(); });
+    const int64_t doublings =
+        last_passing(0, static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(limit))) - 1, INT64_MAX,
+                     [&](int64_t power) { return grouped(int64_t{1} << power).passes(); });
     return grouped(int64_t{1} << doublings);
   }
 

@@ -35,13 +35,16 @@ Value Heap::new_part(Value result, Allocation allocation) {
 }
 
 void Heap::count(Value value, int change) {
-  const int64_t edge = change > 0 ? 1 : 0;
+  const auto reaches_edge = [&](auto& references) {
+    references += change;
+    return references == (change > 0 ? 1 : 0);
+  };
   for (uncounted_.assign(1, value); !uncounted_.empty();) {
     const Value next = uncounted_.back();
     uncounted_.pop_back();
-    if (next.kind == Value::Kind::kTensor && (storages_[next.index].references += change) == edge) {
+    if (next.kind == Value::Kind::kTensor && reaches_edge(storages_[next.index].references)) {
       touched_.push_back(next.index);
-    } else if (next.has_slots() && (lists_[next.index].references += change) == edge) {
+    } else if (next.has_slots() && reaches_edge(lists_[next.index].references)) {
       spend(slots(next).size());
       uncounted_.insert(uncounted_.end(), slots(next).rbegin(), slots(next).rend());
     }

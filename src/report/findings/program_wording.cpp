@@ -39,6 +39,7 @@ std::string program_subject(const ProgramResult& program) {
 
 std::vector<Statement> statements(const ProgramResult& program, const Settings& settings) {
   std::vector<Statement> said;
+  said.reserve(program.unknowns.size());
   for (const ProgramUnknown& unknown : program.unknowns) {
     said.push_back(
         say(kUnknown, "{}{}", unknown.line > 0 ? fmt::format("line {}: ", unknown.line) : "", describe_cause(unknown)));

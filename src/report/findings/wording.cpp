@@ -53,13 +53,12 @@ std::vector<std::string> all_warnings(const Report& report) {
 
 std::vector<Statement> statements(const GraphResult& graph) {
   std::vector<Statement> said;
-  for (const std::string& text : graph.notes) said.push_back({Severity::kNote, text});
-  for (const std::string& text : graph.warnings) said.push_back({Severity::kWarning, text});
-  for (const std::string& text : graph.unknowns) said.push_back({Severity::kUnknown, text});
+  said.reserve(graph.findings.size());
   for (const Finding& finding : graph.findings) said.push_back(word(finding));
   if (!graph.unmodelled_ops.empty()) said.push_back(state_unmodelled(graph.unmodelled_ops));
   if (!graph.cpu_fallbacks.empty()) {
     std::vector<std::string> operators;
+    operators.reserve(graph.cpu_fallbacks.size());
     for (const OperatorCalls& calls : graph.cpu_fallbacks) operators.push_back(calls.op);
     said.push_back(say(Severity::kWarning, "torch_npu has no kernel for {}, and copies the tensors to the CPU and back",
                        list_names(operators)));

@@ -52,6 +52,7 @@ void write_plan_json(const PlanResult& result, Sink& sink) {
     json.member("warnings", plan_warnings(result));
     json.member("unknown", result.is_unknown);
     std::vector<std::string> changes;
+    changes.reserve(result.changes.size());
     for (Change change : result.changes) changes.emplace_back(spelling(change));
     json.member("changes", changes);
     json.key("would_fit_with").object([&] {

@@ -64,6 +64,7 @@ void describe_programs(const Report& report, const Room& room, Document& documen
   }
   const ProgramResult& first = *programs.front();
   std::vector<std::string> dims;
+  dims.reserve(first.dims.size());
   for (const auto& [symbol, size] : first.dims) dims.push_back(describe_dim(symbol, size));
   if (!dims.empty()) document.field("sizes", list_shortened(dims, room.list_items, room.name_width), Tone::kPlain);
   describe_eager_ops(report.programs, room, document);

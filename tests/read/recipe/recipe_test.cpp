@@ -16,6 +16,7 @@ using testing::StartsWith;
 
 std::string spelled(const RecipeValue& value) {
   std::vector<std::string> items;
+  items.reserve(value.items.size());
   for (const RecipeValue& item : value.items) items.push_back(spelled(item));
   const std::string key = value.key.empty() ? "" : value.key + "=";
   if (value.kind == RecipeValue::Kind::kNull) return key + "null";

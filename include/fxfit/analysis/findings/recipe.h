@@ -64,8 +64,14 @@ struct NoLinearToCalibrate {
   std::string ignored;  // The first Linear, if there are any.
 };
 
-using RecipeFinding = std::variant<UnknownModifier, UnmodelledField, UnvalidatedModifier, UnvalidatedRanks,
-                                   EagerAttentionAssumed, EagerAttentionNotCounted, FollowedRelease, DroppedFeature,
-                                   IdleIgnorePattern, UnsplitExperts, NoBatchInput, NoLinearToCalibrate>;
+// Saving compresses each weight on the device, which the verdict leaves out, and that may take more than there is.
+struct SavingMayNotFit {
+  int64_t bytes = 0;
+};
+
+using RecipeFinding =
+    std::variant<UnknownModifier, UnmodelledField, UnvalidatedModifier, UnvalidatedRanks, EagerAttentionAssumed,
+                 EagerAttentionNotCounted, FollowedRelease, DroppedFeature, IdleIgnorePattern, UnsplitExperts,
+                 NoBatchInput, NoLinearToCalibrate, SavingMayNotFit>;
 
 }  // namespace fxfit

@@ -7,6 +7,7 @@
 #include "analysis/calibration/methods/methods.h"
 #include "analysis/calibration/pipeline/sequential.h"
 #include "analysis/calibration/quantization/saving.h"
+#include "analysis/device/verdict.h"
 
 namespace fxfit {
 namespace {
@@ -154,6 +155,10 @@ class Oneshot {
     const bool was_staged = release_ == Release::kCurrent && !stages_.empty();
     outcome.run.host.saving =
         host_bytes_for_saving(session_, {sized_.weights.resident, session_.loader().stored_bytes(), !was_staged});
+    if (outcome.run.device.fits == true) {
+      const Bytes saving = most_device_bytes_for_saving(session_);
+      if (fits_device({}, saving, settings_) == false) findings_.emplace_back(SavingMayNotFit{saving.at_least()});
+    }
     outcome.findings = std::move(findings_);
     outcome.findings.insert(outcome.findings.end(), unmodelled.begin(), unmodelled.end());
     outcome.library_calls = std::move(calls_);

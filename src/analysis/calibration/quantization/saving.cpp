@@ -35,4 +35,14 @@ Bytes host_bytes_for_saving(Session& session, const FinishedModel& model) {
   return saved.at_least() >= kShardBytes ? Bytes(kShardBytes) : saved;
 }
 
+Bytes most_device_bytes_for_saving(Session& session) {
+  constexpr int64_t kBytesPerElement = 23;  // Of `compress_module` for NVFP4. FP8 and W4A16 take less.
+  Bytes most;
+  for (ModuleId module : session.modules()) {
+    const ModuleWeight* weight = weight_args(session, module) != nullptr ? session.weight_of(module) : nullptr;
+    if (weight != nullptr) most = larger(most, Bytes(weight->rows.value_or(0)) * weight->columns.value_or(0));
+  }
+  return most * kBytesPerElement;
+}
+
 }  // namespace fxfit

@@ -30,7 +30,7 @@ constexpr std::string_view kHead = "lm_head";
 std::optional<int64_t> head_size(Session& session) {
   const Graph& graph = session.graph();
   for (const Node& node : graph.main.nodes) {
-    if (node.results.size() == 0 || !graph.name_of(node.op).starts_with("aten.scaled_dot_product_attention")) continue;
+    if (node.results.empty() || !graph.name_of(node.op).starts_with("aten.scaled_dot_product_attention")) continue;
     const BoundTensor* result = session.sizes().tensor(graph.main.results_of(node).front());
     if (result != nullptr && !result->sizes.empty()) return result->sizes.back();
   }

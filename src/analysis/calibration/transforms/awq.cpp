@@ -191,6 +191,7 @@ class Awq : public Modifier {
     std::vector<size_t> waiting = std::exchange(waiting_, {});
     std::ranges::sort(waiting);
     std::vector<ModuleId> parents;
+    parents.reserve(waiting.size());
     for (const size_t index : waiting) parents.push_back(smoothings_[index].parent);
     const std::vector<bool> telling = telling_iterations(session, parents);
     std::vector<Buffer> outputs;
@@ -215,6 +216,7 @@ class Awq : public Modifier {
       if (matrix) originals.push_back({layer, *matrix, weight_args(session, layer), Tensor(session, *matrix).map()});
     }
     std::vector<ModuleId> modules;
+    modules.reserve(originals.size());
     for (const Original& original : originals) modules.push_back(original.layer);
     const std::vector<bool> telling = telling_iterations(session, modules);
     std::vector<const Original*> layers;

@@ -131,6 +131,7 @@ Buffer TrainingStep::forward(int64_t samples, TunedLinears& tuned) {
   routed_block_ = {};
   // The caller holds the arguments until the layer returns.
   std::vector<Buffer> arguments;
+  arguments.reserve(inputs_.size());
   for (const ValueId input : inputs_) arguments.push_back(hold(input));
   Buffer output;
   for (const Node* node : nodes_) {
@@ -236,6 +237,7 @@ void TrainingStep::differentiate(Record record, TunedLinears& tuned) {
   }
   const Derivative derivative = derivative_of(call.traits.family, session_.settings().backend);
   std::vector<Buffer> temporaries;
+  temporaries.reserve(static_cast<size_t>(derivative.temporaries));
   for (int made = 0; made < derivative.temporaries; ++made) temporaries.push_back(like(call.result()));
   std::vector<std::pair<ValueId, Buffer>> outgoing;
   for (const ValueId operand : tensors_read(node)) {

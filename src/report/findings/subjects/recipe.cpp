@@ -1,4 +1,5 @@
 #include "fxfit/core/text.h"
+#include "fxfit/core/units.h"
 #include "report/findings/subjects/subjects.h"
 
 namespace fxfit {
@@ -70,6 +71,11 @@ Statement state(const NoLinearToCalibrate& found) {
              "--calibration: the graph's only Linears are ignored ({}); modules of other classes, such as Conv1D, are "
              "not modelled",
              excerpt(found.ignored));
+}
+
+Statement state(const SavingMayNotFit& found) {
+  return say(kCaveat, "saving compresses each weight on the device, which may take up to {} and is not judged",
+             format_size(found.bytes));
 }
 
 }  // namespace
