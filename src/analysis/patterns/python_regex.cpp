@@ -130,11 +130,12 @@ class Respeller {
   }
 
   void group() {
-    if (rest_.starts_with("?#") && rest_.find(')') != std::string_view::npos) return put("(" + through(')'));
+    if (rest_.starts_with("?#") && rest_.find(')') != std::string_view::npos)
+      return put(fmt::format("({}", through(')')));
     verbose_.push_back(verbose_.back());
     if (rest_.starts_with('*')) refuse("nothing to repeat");
     if (!skip("?")) return put("(");
-    if (rest_.starts_with('(')) return put("(?" + through(')'));
+    if (rest_.starts_with('(')) return put(fmt::format("(?{}", through(')')));
     for (const std::string_view kind : {":", "=", "!", "<=", "<!", ">", "P<", "P="}) {
       if (skip(kind)) return put(fmt::format("(?{}", kind));
     }
