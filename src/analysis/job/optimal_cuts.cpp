@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "analysis/calibration/pipeline/model_session.h"
+#include "analysis/device/verdict.h"
 #include "analysis/job/monotone_search.h"
 #include "fxfit/core/limits.h"
 
@@ -25,10 +26,16 @@ struct Way {
   }
 };
 
+Job drop_allocator(const Job& job) {
+  Settings settings = job.settings();
+  settings.allocator = Allocator::kNone;
+  return job.with(std::move(settings));
+}
+
 // A shortest path over the places at which a job can be cut.
 class CutSearch {
  public:
-  explicit CutSearch(const Job& job) : job_(job), boundaries_{0} {
+  explicit CutSearch(const Job& job) : job_(job), without_allocator_(drop_allocator(job)), boundaries_{0} {
     for (const TargetCall& call : job.order().targets) {
       if (call.position > 0) boundaries_.push_back(call.position);
     }
@@ -37,26 +44,32 @@ class CutSearch {
   }
 
   // The positions of each subgraph; none if no cuts fit. A calibration keeps several batches of what crosses a cut, so
-  // a shorter subgraph can need more. Each answer is therefore run, and what fails in it is ruled out.
+  // a shorter subgraph can need more. Each answer is therefore run, and what fails in it is ruled out. Where the
+  // allocator alone fails, ever more is left to it.
   std::vector<Range> search() {
     while (true) {
       const std::vector<size_t> path = shortest_path();
       std::vector<Range> subgraphs;
       for (size_t index = 1; index < path.size(); ++index) subgraphs.push_back(between(path[index - 1], path[index]));
-      if (subgraphs.empty() || job_.passes(job_.run_in_subgraphs(subgraphs, RunDetail::kVerdict).run)) return subgraphs;
-      const std::vector<SubgraphNeed> needs = job_.run_in_subgraphs(subgraphs, RunDetail::kSubgraphs).subgraphs;
+      if (subgraphs.empty()) return {};
+      const RunOutcome outcome = job_.run_in_subgraphs(subgraphs, RunDetail::kVerdict);
+      if (job_.passes(outcome.run)) return subgraphs;
+      const std::vector<SubgraphNeed>& needs = outcome.subgraphs;
       const size_t ruled_out = failing_.size();
       for (size_t index = 0; index < needs.size(); ++index) {
         if (needs[index].fits == false) failing_.insert(key(path[index], path[index], path[index + 1]));
       }
-      if (failing_.size() == ruled_out) return {};
+      if (failing_.size() > ruled_out) continue;
+      if (!needs_recording(job_.settings()) || outcome.run.device.fits != false) return {};
+      for_allocator_ = larger(for_allocator_ * 2, Bytes(outcome.run.device.allocated.at_least() / kFirstShare + 1));
     }
   }
 
  private:
   static constexpr uint64_t kOddFactor = 0x9E3779B97F4A7C15;
+  static constexpr int64_t kFirstShare = 64;
   struct Needs {
-    bool fits_device = false;
+    Bytes allocated;
     HostNeed host;
     Bytes offloaded;
   };
@@ -109,8 +122,8 @@ class CutSearch {
     const auto run = [&] {
       std::vector<Range> subgraphs{between(from, to)};
       if (before < from) subgraphs.insert(subgraphs.begin(), between(before, from));
-      const RunOutcome outcome = job_.run_in_subgraphs(subgraphs, RunDetail::kVerdict);
-      return Needs{outcome.run.device.fits == true, outcome.run.host, outcome.subgraphs.back().offloaded};
+      const RunOutcome outcome = without_allocator_.run_in_subgraphs(subgraphs, RunDetail::kVerdict);
+      return Needs{outcome.subgraphs.back().device.total(), outcome.run.host, outcome.subgraphs.back().offloaded};
     };
     if (sums_.empty()) return run();
     const auto [entry, is_new] = known_.try_emplace(key(before, from, to));
@@ -142,13 +155,16 @@ class CutSearch {
   size_t farthest(size_t from, size_t guess) {
     const size_t before = from > 0 && job_.settings().calibrates() ? from - 1 : from;
     const auto fits = [&](int64_t to) {
-      return !job_.settings().device || needs(before, from, static_cast<size_t>(to)).fits_device;
+      const Bytes need = needs(before, from, static_cast<size_t>(to)).allocated + for_allocator_;
+      return !job_.settings().device || fits_device({}, need, without_allocator_.settings()) == true;
     };
     return static_cast<size_t>(
         last_passing(static_cast<int64_t>(from), std::ssize(boundaries_) - 1, static_cast<int64_t>(guess), fits));
   }
 
   const Job& job_;
+  Job without_allocator_;  // Replaying it for every stretch would take too long.
+  Bytes for_allocator_;
   std::vector<uint32_t> boundaries_;
   std::vector<uint64_t> sums_;
   std::vector<uint64_t> powers_;
