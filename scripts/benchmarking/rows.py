@@ -105,17 +105,16 @@ def export_parse(bench: Bench) -> Iterator[Result]:
 
 
 def recipe(bench: Bench) -> Iterator[Result]:
-    plain = [bench.export, "--shape", "input_ids=1x2048"]
-    gptq = [*plain, "--recipe", bench.file("recipe.yaml", lambda: GPTQ_RECIPE)]
+    gptq: list[str | Path] = [bench.export, "--recipe", bench.file("recipe.yaml", lambda: GPTQ_RECIPE)]
     on_device = bench.check(*gptq, "--device", "h200")
-    base, ours, with_allocator = interleave(bench.runs, bench.check(*plain), bench.check(*gptq), on_device)
+    base, ours, with_allocator = interleave(bench.runs, bench.check(bench.export), bench.check(*gptq), on_device)
     yield Overhead("The export with a GPTQ recipe", "Its plain check", ours, base, at_most=1.5)
     yield Overhead("The same with the allocator", "Its plain check", with_allocator, base, at_most=1.5)
 
 
 def experts(bench: Bench) -> Iterator[Result]:
     assert bench.experts is not None
-    job = [bench.experts, "--calibration", "gptq", "--shape", "input_ids=1x2048", "--device", "h100"]
+    job: list[str | Path] = [bench.experts, "--calibration", "gptq", "--shape", "input_ids=1x2048", "--device", "h100"]
     plan = bench.process(bench.fxfit, "plan", *job, "--host-memory", "2TiB")
     ours, base = interleave(bench.runs, plan, bench.process(bench.fxfit, "check", bench.experts))
     yield Overhead("DeepSeek-V3's `plan` for GPTQ", "Its plain check", ours, base, at_most=5)

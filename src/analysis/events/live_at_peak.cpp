@@ -8,7 +8,8 @@ void LiveAtPeakSink::allocate(BlockId id, const Block& block) {
   if (block.place != Place::kDevice) return;
   ++now_;
   held_.add(block.total());
-  if (held_.total().at_least() > peak_) {
+  const int64_t rise = held_.total().at_least() - peak_;
+  if (rise > 0 || (rise == 0 && !block.bytes.known() && peak_time_ + 1 == now_)) {
     peak_ = held_.total().at_least();
     peak_time_ = now_;
   }

@@ -7,7 +7,9 @@ void PeakSink::allocate(BlockId /*id*/, const Block& block) {
   const Bytes bytes = block.total();
   ledger.now.by_purpose[static_cast<size_t>(block.purpose)].add(bytes);
   ledger.now.all.add(bytes);
-  if (ledger.now.all.total().at_least() > ledger.peak.at_least()) {
+  // An unknown size adds nothing that is certain, but belongs to the worst moment if it comes with it.
+  const int64_t rise = ledger.now.all.total().at_least() - ledger.peak.at_least();
+  if (rise > 0 || (rise == 0 && !bytes.known() && ledger.worst.mark.step == mark_.step)) {
     ledger.now.mark = mark_;
     ledger.worst = ledger.now;
   }

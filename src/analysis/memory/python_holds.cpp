@@ -36,10 +36,10 @@ void hold_arguments(Graph& graph, const CallSpans& calls) {
 }
 
 void hold_likely_locals(Graph& graph, const CallSpans& calls) {
-  absl::flat_hash_map<std::pair<CallId, TypeId>, ValueId> names(graph.main.nodes.size());
+  absl::flat_hash_map<std::pair<CallId, TypeId>, ValueId> names;
   for (NodeId id : graph.main.nodes.ids()) {
     const Node& node = graph.main.nodes[id];
-    if (!node.call || node.kind == NodeKind::kGetAttr) continue;
+    if (!node.call || node.kind == NodeKind::kGetAttr || calls[node.call].last == id) continue;
     for (ValueId result : graph.main.results_of(node)) {
       const TypeId type = graph.values[result].type;
       if (!type) continue;

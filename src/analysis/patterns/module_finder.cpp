@@ -4,7 +4,8 @@
 
 namespace fxfit {
 
-ModuleFinder::ModuleFinder(const Graph& graph) : graph_(graph) {
+void ModuleFinder::index() const {
+  const Graph& graph = graph_;
   for (ModuleId id : graph.modules.ids()) {
     const auto add = [&](std::string_view name) {
       std::vector<ModuleId>& modules = named_[name];
@@ -19,7 +20,9 @@ ModuleFinder::ModuleFinder(const Graph& graph) : graph_(graph) {
 }
 
 std::vector<ModuleId> ModuleFinder::find(std::string_view pattern) const {
-  if (!pattern.starts_with("re:")) {
+  constexpr int kScansBeforeIndexing = 8;  // An index costs about as much.
+  if (!pattern.starts_with("re:") && ++names_asked_ > kScansBeforeIndexing) {
+    if (named_.empty()) index();
     const auto found = named_.find(pattern);
     return found != named_.end() ? found->second : std::vector<ModuleId>();
   }

@@ -1,5 +1,6 @@
 #include "analysis/run/forward.h"
 
+#include "analysis/device/verdict.h"
 #include "analysis/workspace/library_calls.h"
 
 namespace fxfit {
@@ -18,6 +19,10 @@ class Forward {
         player_(log_.events(), blas_workspace(sized.memory.kernels())),
         waiting_(log_.events().allocate({on_host(), Purpose::kWeights, Place::kHost})) {
     if (home != WeightHome::kDevice) return;
+    if (detail == RunDetail::kVerdict && !needs_recording(settings)) {  // No sink tells the weights apart.
+      resident_.push_back(log_.events().allocate({sized.weights.resident, Purpose::kWeights}));
+      return;
+    }
     for (WeightId id : sized.graph.weights.ids()) {
       if (!sized.graph.weights[id].tied_to) resident_.push_back(load(id));
     }

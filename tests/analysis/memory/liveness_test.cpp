@@ -94,6 +94,12 @@ TEST(Unknowns, SpoilOnlyTheSubgraphsThatHoldThem) {
   EXPECT_THAT(found<UnboundSymbols>(result.findings).at(0).symbols, ElementsAre("u"));
 }
 
+TEST(Unknowns, AreAmongTheTensorsAtThePeak) {
+  const std::shared_ptr<const Peak> peak = check("x: f32[u]; y: f32[u] = test.op.default(x)").whole_model.peak;
+  EXPECT_FALSE(peak->live_bytes.known());
+  EXPECT_EQ(peak->largest.at(0).name, "x");
+}
+
 // Searches the whole program anew for each moment.
 class NaiveRun {
  public:
