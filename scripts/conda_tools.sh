@@ -4,7 +4,7 @@ set -euo pipefail
 
 case ${1:-} in
   torch)
-    packages=(python=3.13 pytorch-cpu=2.14.1 transformers=5.9 optree expecttest jsonschema pytest ruff=0.16 mypy=1.20)
+    packages=(python=3.13 pytorch-cpu=2.14.1 transformers=5.9 optree pip jsonschema pytest ruff=0.16 mypy=1.20)
     ;;
   # Debian 12's clang-tidy searches the libraries' headers too, which takes four times as long.
   tidy) packages=(clang-tools=22 clang-22) ;;
@@ -27,5 +27,9 @@ if ! is_complete; then
   fi
   echo "Installing ${packages[*]} into $prefix" >&2
   micromamba create -q -y -p "$prefix" -c conda-forge "${packages[@]}" >&2
+fi
+# PyTorch's OpInfo samples need it, and conda-forge does not have it.
+if [[ $1 == torch ]] && ! "$prefix/bin/python" -c 'import expecttest' 2>/dev/null; then
+  "$prefix/bin/python" -m pip install -q expecttest >&2
 fi
 echo "$prefix/bin"
