@@ -126,6 +126,7 @@ RunOutcome RunLog::finish(Bytes weights_on_host, bool is_modelled) {
   }
   for (SubgraphNeed& need : outcome_.subgraphs) {
     need.device.solver += unmodelled;
+    need.statistics += unmodelled;
     if (need.fits != false) need.fits = fits_device({}, need.device.total(), settings_);
   }
   return std::move(outcome_);
