@@ -68,6 +68,7 @@ class CutSearch {
  private:
   static constexpr uint64_t kOddFactor = 0x9E3779B97F4A7C15;
   static constexpr int64_t kFirstShare = 64;
+  static constexpr size_t kMostCutsTimesModules = 10'000'000;
   struct Needs {
     Bytes allocated;
     HostNeed host;
@@ -80,14 +81,22 @@ class CutSearch {
     std::vector<Way> ways(last + 1);
     ways[0].subgraphs = 0;
     size_t reach = 0;
+    size_t length = 0;
+    size_t latest = 0;
+    // Each run starts the modifiers over the whole model. Where that is too slow, each subgraph is as long as it can
+    // be.
+    const bool is_greedy = !sums_.empty() && last * job_.model().graph().modules.size() > kMostCutsTimesModules;
     for (size_t from = 0; from < last; ++from) {
       // Once the end is reached, a later start cannot reach it with as few subgraphs unless it has fewer itself.
       if (!ways[from].exists() || ways[from].subgraphs >= ways[last].subgraphs) continue;
-      reach = farthest(from, reach);
+      if (is_greedy && from < latest) continue;
+      reach = farthest(from, is_greedy ? from + length : reach);
+      length = reach - from;
       for (size_t to = from + 1; to <= reach; ++to) {
         const Way way{ways[from].subgraphs + 1, ways[from].crossing + job_.crossing()[boundaries_[to]], from};
         if (way.beats(ways[to]) && !failing_.contains(key(from, from, to)) && fits_host(from, to, reach))
           ways[to] = way;
+        if (ways[to].exists()) latest = std::max(latest, to);
       }
     }
     if (!ways[last].exists()) return {};

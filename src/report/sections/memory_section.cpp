@@ -116,7 +116,8 @@ void describe_peak(const Peak& peak, Document& document) {
 }  // namespace
 
 void describe_optimal_cuts(const OptimalCuts& cuts, const GraphResult& graph, const Room& room, Document& document) {
-  if (cuts.subgraphs.empty()) return document.field("optimal", "no cuts between these targets fit", Tone::kWarning);
+  if (cuts.subgraphs.empty())
+    return document.field("optimal", "found no cuts between these targets that fit", Tone::kWarning);
   document.field(
       "optimal",
       fmt::format("{} with {} across the cuts, against {} with {} for even cuts; llm-compressor takes only even cuts",
