@@ -97,10 +97,6 @@ Subgraph EvenCuts::operator[](size_t index) const {
   return {positions_of(order_, targets), targets};
 }
 
-size_t EvenCuts::index_of_target(size_t target) const {
-  return target < in_first_ ? 0 : 1 + (target - in_first_) / per_subgraph_;
-}
-
 Range positions_of(const RunOrder& order, Range targets) {
   const auto start_of = [&](size_t target) {
     return target < order.targets.size() ? order.targets[target].position : order.nodes.size();

@@ -20,7 +20,6 @@ class EvenCuts {
 
   [[nodiscard]] size_t size() const { return count_; }
   Subgraph operator[](size_t index) const;
-  [[nodiscard]] size_t index_of_target(size_t target) const;
 
  private:
   const RunOrder& order_;
