@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "read/wrapper/eager_results.h"
-#include "read/wrapper/harness.h"
-#include "read/wrapper/heap.h"
-#include "read/wrapper/outline.h"
-#include "read/wrapper/sizes.h"
-#include "read/wrapper/syntax.h"
+#include "read/wrapper/source/outline.h"
+#include "read/wrapper/source/syntax.h"
+#include "read/wrapper/state/eager_results.h"
+#include "read/wrapper/state/harness.h"
+#include "read/wrapper/state/heap.h"
+#include "read/wrapper/state/sizes.h"
 
 namespace fxfit::wrapper {
 

@@ -1,4 +1,4 @@
-#include "read/wrapper/eager_results.h"
+#include "read/wrapper/state/eager_results.h"
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "read/wrapper/sizes.h"
+#include "read/wrapper/state/sizes.h"
 
 namespace fxfit::wrapper {
 

@@ -1,4 +1,4 @@
-#include "read/wrapper/harness.h"
+#include "read/wrapper/state/harness.h"
 
 #include <absl/strings/numbers.h>
 

@@ -1,4 +1,4 @@
-#include "read/wrapper/outline.h"
+#include "read/wrapper/source/outline.h"
 
 #include <algorithm>
 #include <array>

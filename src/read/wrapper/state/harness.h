@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "read/wrapper/heap.h"
-#include "read/wrapper/sizes.h"
-#include "read/wrapper/syntax.h"
+#include "read/wrapper/source/syntax.h"
+#include "read/wrapper/state/heap.h"
+#include "read/wrapper/state/sizes.h"
 
 namespace fxfit::wrapper {
 

@@ -1,4 +1,4 @@
-#include "read/wrapper/sizes.h"
+#include "read/wrapper/state/sizes.h"
 
 #include <absl/strings/numbers.h>
 

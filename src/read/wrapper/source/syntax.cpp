@@ -1,4 +1,4 @@
-#include "read/wrapper/syntax.h"
+#include "read/wrapper/source/syntax.h"
 
 #include <absl/strings/ascii.h>
 

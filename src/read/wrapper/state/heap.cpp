@@ -1,4 +1,4 @@
-#include "read/wrapper/heap.h"
+#include "read/wrapper/state/heap.h"
 
 #include <algorithm>
 
