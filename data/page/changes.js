@@ -10,8 +10,9 @@ function changeSection(baseline) {
   const { memory_changes: memory, state_changes: states, count_changes: counts, max_growth: limit } = baseline;
   const others = [...states, ...counts];
   const namesFiles = new Set([...memory, ...others].map(({ path }) => path)).size > 1;
-  const subject = ({ path, kind, name }) => `${namesFiles && path ? `${path}: ` : ""}${kind}${name ? ` ${name}` : ""}`;
-  const what = (change) => spoken(change.what.replace(/_bytes$/, ""));
+  const nameless = { model: "whole model", run: "whole run", subgraph: "first subgraph", kernel: "all kernels" };
+  const subject = ({ path, kind, name }) => `${namesFiles && path ? `${path}: ` : ""}${name ? `${kind} ${name}` : (nameless[kind] ?? kind)}`;
+  const what = (change) => spoken(change.what.replace(/(device|host)_bytes$/, "$1 need").replace(/_bytes$/, ""));
   const named = [textColumn("Subject", subject), textColumn("What", what)];
   const searchText = (change) => `${subject(change)} ${what(change)}`;
   const memoryColumns = [
@@ -34,6 +35,7 @@ function changeSection(baseline) {
       limit && ["growth allowed", limit.percent === null ? formatSize(limit.bytes) : `${limit.percent}%`],
     ]),
     memory.length > 0 && new Table(memoryColumns, memory, { searchText, filter }).element,
+    others.length > 0 && element("h3", {}, "Other changes"),
     others.length > 0 && new Table(otherColumns, others, { pageRows: 5 }).element,
     memory.length + others.length === 0 && element("p", {}, "Nothing changed."),
   );

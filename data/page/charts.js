@@ -15,6 +15,13 @@ function strokeLine(context, [x0, y0, x1, y1], strokeStyle, dash = []) {
   context.restore();
 }
 
+function drawLimits({ ctx, chartArea, scales }, lines) {
+  for (const line of lines) {
+    const y = scales.y.getPixelForValue(line.value.bytes);
+    strokeLine(ctx, [chartArea.left, y, chartArea.right, y], colour(line.colour), [6, 4]);
+  }
+}
+
 function hatching() {
   const context = element("canvas", { width: 8, height: 8 }).getContext("2d");
   strokeLine(context, [0, 8, 8, 0], colour("caution"));
@@ -35,6 +42,7 @@ class BytesChart {
 
     const shown = series.filter(({ figures }) => figures.some(isSomething));
     const datasets = shown.map((one) => ({ ...one, data: one.figures.map(({ bytes }) => bytes), backgroundColor: colour(one.colour) }));
+    const isDense = labels.length > 100; // A bar that is thinner than a pixel would fade.
     const isOpen = totals.some(({ known }) => !known);
     if (isOpen) datasets.push({ data: totals.map(({ bytes, known }) => (known ? 0 : top - bytes)), backgroundColor: hatching() });
 
@@ -49,13 +57,13 @@ class BytesChart {
     this.chart = new Chart(canvas, {
       type: "bar",
       data: { labels: labels.map(printable), datasets },
-      plugins: [{ id: "marks", afterDatasetsDraw: (chart) => this.drawMarks(chart, lines) }],
+      plugins: [{ id: "marks", beforeDatasetsDraw: (chart) => this.drawPointer(chart), afterDatasetsDraw: (chart) => drawLimits(chart, lines) }],
       options: {
         animation: false,
         maintainAspectRatio: false,
         interaction: { mode: "index", intersect: false },
         onClick: (_, hits) => hits.length > 0 && onPick?.(hits[0].index),
-        datasets: { bar: { maxBarThickness: 96, categoryPercentage: 1, barPercentage: labels.length > 100 ? 1 : 0.92 } },
+        datasets: { bar: { maxBarThickness: 96, categoryPercentage: 1, barPercentage: isDense ? 1 : 0.92, inflateAmount: isDense ? 0.5 : 0 } },
         scales: {
           x: { stacked: true, grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 24, sampleSize: 20 } },
           y: {
@@ -86,14 +94,11 @@ class BytesChart {
     if (this.chart.attached) this.chart.render();
   }
 
-  drawMarks({ ctx, chartArea, scales }, lines) {
-    for (const line of lines) {
-      const y = scales.y.getPixelForValue(line.value.bytes);
-      strokeLine(ctx, [chartArea.left, y, chartArea.right, y], colour(line.colour), [6, 4]);
-    }
+  // Behind the bars, since it is as wide as some.
+  drawPointer({ ctx, chartArea, scales }) {
     if (!(this.pointed >= 0)) return;
     const x = scales.x.getPixelForValue(this.pointed);
-    strokeLine(ctx, [x, chartArea.top, x, chartArea.bottom], colour("ink"));
+    strokeLine(ctx, [x, chartArea.top - 6, x, chartArea.bottom + 6], colour("ink"));
   }
 }
 

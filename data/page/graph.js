@@ -4,7 +4,7 @@ const dimsFact = (dims) =>
 const kernelsFact = ({ backend, allocator }) => ["back end", allocator === "none" ? backend : `${backend}, ${allocator} allocator`];
 
 function graphOverview({ graph, title }, settings) {
-  const shape = ([name, sizes]) => `${name} ${sizes.map((size) => size ?? "?").join("x") || "scalar"}`;
+  const shape = ([name, sizes]) => `${name}=${sizes.map((size) => size ?? "?").join("x") || "scalar"}`;
   const { run } = graph;
   return section(
     "overview",
@@ -21,13 +21,13 @@ function graphOverview({ graph, title }, settings) {
       ["whole model at once", figureText(figure(graph.whole_model, "device_bytes"))],
       run.disk_bytes !== 0 && ["disk", figureText(figure(run, "disk_bytes"))],
     ]),
-    sentenceList(graph.unknowns.map(capitalized), "caution"),
-    sentenceList(graph.notes.map(capitalized), "faint"),
+    sentenceList(graph.unknowns, "caution"),
+    sentenceList(graph.notes, "faint"),
   );
 }
 
-function describeTargets({ targets }) {
-  if (targets.length === 0) return "(before any target)";
+function describeTargets({ targets }, isAlone) {
+  if (targets.length === 0) return isAlone ? "(no cuts)" : "(before any target)";
   return targets.length === 1 ? targets[0] : `${targets[0]} to ${targets.at(-1)}`;
 }
 
@@ -40,16 +40,19 @@ function fitText({ fits, headroom_bytes: headroom }, { allocator }) {
 // The subgraph's own worst moment, and the tensors at its own peak of activations.
 function subgraphDetails(subgraph, job, settings) {
   const { device_split: split, peak } = subgraph;
-  const when = split.linear ? ` while ${split.phase} ${split.linear}` : "";
+  const when = split.linear ? ` while ${split.phase} ${split.linear}` : split.phase === "running" ? "" : ` while ${split.phase}`;
+  const live = peak && { ...figure(peak, "live_bytes"), known: peak.live_bytes !== null && subgraph.peak_activation_bytes !== null };
+  const lead = calibrates(settings) ? "Apart from calibration, its" : "Its";
+  const withWorkspace = (purpose) => (purpose.key === "activation_bytes" ? { ...purpose, label: "Activations and workspace" } : purpose);
   const workspace = peak && peak.workspace_bytes !== 0 ? `, beside ${formatFigure(figure(peak, "workspace_bytes"))} of workspace` : "";
   const node = peak && `${peak.node}${peak.op ? ` (${peak.op})` : ""}${peak.module ? ` in ${peak.module}` : ""}`;
   return [
     element("h3", {}, `Subgraph ${subgraph.index} allocates `, figureText(figure(subgraph, "device_bytes")), when),
-    legend(partsOf(split, purposesOf(job, settings))),
+    legend(partsOf(split, purposesOf(job, settings).map(withWorkspace))),
     peak
-      ? element("p", {}, `Its activations peak at ${formatFigure(figure(peak, "live_bytes"))}${workspace}, at ${node}.`)
+      ? element("p", {}, `${lead} activations peak at `, figureText(live), `${workspace}, at ${node}.`)
       : element("p", { className: "faint" }, "The page has tensors only for the largest subgraphs."),
-    peak && tensorTable(peak.largest_tensors),
+    peak && tensorTable("activations there", peak.largest_tensors, live),
   ];
 }
 
@@ -61,7 +64,7 @@ function subgraphSection(job, settings) {
   const part = (title, key) => figureColumn(title, (subgraph) => figure(subgraph.device_split, key));
   const columns = [
     countColumn("Subgraph", (subgraph) => subgraph.index),
-    textColumn("Targets", describeTargets),
+    textColumn("Targets", (subgraph) => describeTargets(subgraph, subgraphs.length === 1)),
     part("Weights", "weight_bytes"),
     calibrates(settings) && part(purposesOf(job, settings)[1].label, "statistics_bytes"),
     part("Activations", "activation_bytes"),
@@ -75,7 +78,7 @@ function subgraphSection(job, settings) {
     filter: subgraphs.some(fails) && { label: "Only those that fail", keeps: fails },
     onChoose: (subgraph) => fill(details, ...(subgraph ? subgraphDetails(subgraph, job, settings) : [])),
   });
-  table.choose(largestOf(subgraphs.some(fails) ? subgraphs.filter(fails) : subgraphs, (subgraph) => need(subgraph).bytes));
+  table.choose(largestOf(subgraphs.some(fails) ? subgraphs.filter(fails) : subgraphs, (subgraph) => rank(need(subgraph))));
   return section(
     "subgraphs",
     counted(subgraphs.length, "subgraph"),
@@ -121,9 +124,11 @@ function schemaSection({ calls, unique, entries }) {
 
 function graphSections(job, settings) {
   const { partition, schemas, cpu_fallbacks: fallbacks } = job.graph;
+  // A recipe that needs no data leaves them at 0.
+  const hasFigures = partition.subgraphs.some(({ device_bytes: bytes }) => job.need.runs_subgraphs || bytes !== 0);
   return [
     graphOverview(job, settings),
-    partition.subgraphs.length > 0 && subgraphSection(job, settings),
+    hasFigures && subgraphSection(job, settings),
     partition.optimal_cuts && cutSection(partition.optimal_cuts),
     operatorSection("cpu-fallbacks", "Run on the CPU", "torch_npu has no kernel for these, and copies their tensors to the CPU and back.", fallbacks),
     schemas.unique > 0 && schemaSection(schemas),

@@ -53,9 +53,9 @@ function launchSum(id, { name, launch }, settings) {
 function kernelDetails(kernel, settings) {
   return [
     element("h3", {}, kernel.name),
-    element("p", {}, `${capitalized(kernel.message)}.`),
+    element("p", {}, ...withOptions(`${capitalized(kernel.message)}.`)),
     kernel.launch && launchSum("launch", kernel, settings),
-    kernel.footprint && groupChart(kernel).element,
+    kernel.footprint && element("div", {}, element("h3", {}, "Benchmarks, group by group"), groupChart(kernel).element),
   ];
 }
 

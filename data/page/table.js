@@ -20,8 +20,8 @@ class Table {
     this.search.oninput = this.only.onchange = () => this.refresh();
     this.body = element("tbody");
     this.status = toned("faint status");
-    this.previous = button("Previous", () => this.turnTo(this.page - 1));
-    this.next = button("Next", () => this.turnTo(this.page + 1));
+    this.previous = button("Previous", () => this.turnTo(this.first - pageRows));
+    this.next = button("Next", () => this.turnTo(this.first + pageRows));
     this.pager = controls(this.previous, this.next, this.status);
     this.titles = this.columns.map((column, index) =>
       element("th", { className: column.className }, button(column.title, () => this.sortBy(index))),
@@ -60,19 +60,22 @@ class Table {
 
   choose(row) {
     this.chosen = row;
-    this.turnTo(Math.floor(this.matches.indexOf(row) / this.pageRows));
+    const index = this.matches.indexOf(row);
+    const isInView = index >= this.first && index < this.first + this.pageRows;
+    this.turnTo(isInView ? this.first : index - Math.floor(this.pageRows / 2));
     this.onChoose(row);
   }
 
-  turnTo(page) {
+  // The last page is a full one too.
+  turnTo(start) {
     const total = this.matches.length;
-    const first = page * this.pageRows;
+    const first = Math.max(Math.min(start, total - this.pageRows), 0);
     const end = Math.min(first + this.pageRows, total);
-    this.page = page;
+    this.first = first;
     this.body.replaceChildren(...this.matches.slice(first, end).map((row) => this.drawRow(row)));
     this.previous.hidden = this.next.hidden = total <= this.pageRows;
     this.pager.hidden = total > 0 && total <= this.pageRows;
-    this.previous.disabled = page === 0;
+    this.previous.disabled = first === 0;
     this.next.disabled = end === total;
     this.status.textContent = total === 0 ? "None" : `${formatCount(first + 1)} to ${formatCount(end)} of ${formatCount(total)}`;
   }
@@ -94,14 +97,15 @@ class Table {
   }
 }
 
-function tensorTable(tensors) {
+function tensorTable(what, tensors, whole) {
+  const caption = `The largest ${what}${whole.known ? "" : ", of those whose size is known"}:`;
   const columns = [
     textColumn("Tensor", (tensor) => tensor.name),
     tensors.some((tensor) => tensor.module) && textColumn("Module", (tensor) => tensor.module),
     textColumn("Type", ({ dtype, shape }) => `${dtype ?? "?"}[${shape?.join(", ") ?? "?"}]`),
     figureColumn("Size", (tensor) => figure(tensor, "bytes")),
   ];
-  return tensors.length > 0 && new Table(columns, tensors).element;
+  return tensors.length > 0 && element("div", {}, element("p", { className: "faint" }, caption), new Table(columns, tensors).element);
 }
 
 function operatorSection(id, title, explanation, counts) {

@@ -1,10 +1,23 @@
-function describeMoment({ phase, subgraph, modifier, module, kind, line }) {
-  if (kind) return `${capitalized(kind)} program${line > 0 ? `, line ${line}` : ""}${module ? `, allocating ${module}` : ""}`;
-  const where = `${subgraph === null ? "" : `subgraph ${subgraph}, `}${phase}${module ? ` ${module}` : ""}`;
-  return capitalized(where) + (modifier ? ` (${modifier})` : "");
+// A few words for the axis, and all that is known of where each moment lies.
+function nameMoments(moments, { program, partner }) {
+  let latest = null; // The subgraph, while its modifiers last.
+  return moments.map(({ phase, subgraph, modifier, module, kind, line }, index) => {
+    if (kind) {
+      const start = (kind === program.kind ? program : partner).line;
+      if (line <= start) return { label: `${kind} inputs`, title: `${capitalized(kind)} program, receiving its inputs` };
+      return { label: `${kind}, line ${line}`, title: `${capitalized(kind)} program, line ${line}${module ? `, allocating ${module}` : ""}` };
+    }
+    if (modifier !== moments[index - 1]?.modifier) latest = null;
+    latest = subgraph ?? latest;
+    const doing = module ? `${phase} ${module}` : phase;
+    const named = (label, title) => ({ label, title: capitalized(title) + (modifier ? ` (${modifier})` : "") });
+    if (subgraph !== null) return named(`subgraph ${subgraph}`, `subgraph ${subgraph}, ${doing}`);
+    if (phase !== "running") return named(phase, doing);
+    if (module) return named(module.match(/^.*?\.\d+\b/)?.[0] ?? module, doing); // Up to the layer's number.
+    if (latest !== null) return named(`subgraph ${latest}`, `after subgraph ${latest}, with its weights put away`);
+    return index === 0 ? named("start", "at the start") : named("model", "running the model, outside its modules");
+  });
 }
-
-const momentLabel = ({ subgraph, phase, kind, line }) => (kind ? `${kind} ${line}` : subgraph === null ? phase : `subgraph ${subgraph}`);
 
 // The whole run on the device and the host, and what is live at the chosen moment.
 class Timeline {
@@ -12,13 +25,14 @@ class Timeline {
     const { need } = job;
     this.purposes = purposesOf(job, settings);
     this.moments = need.timeline.length > 0 ? need.timeline : [need.worst];
+    this.names = nameMoments(this.moments, job);
     this.places = usesHost(job, settings) ? ["device", "host"] : ["device"];
     const limits = { device: deviceLimits(need, settings), host: hostLimits(need, settings) };
     this.charts = this.places.map((place) => this.chartOf(place, limits[place]));
     this.slider = element("input", { type: "range", max: this.moments.length - 1, ariaLabel: "Moment", autocomplete: "off" });
     this.slider.oninput = () => this.show(this.slider.valueAsNumber);
     this.details = element("div", { id: "moment" });
-    const worst = (place) => this.moments.indexOf(largestOf(this.moments, (moment) => this.held(moment, place).bytes));
+    const worst = (place) => this.moments.indexOf(largestOf(this.moments, (moment) => rank(this.held(moment, place))));
     const jumps = this.places.map((place) => button(`Worst on the ${place}`, () => this.show(worst(place))));
     const isThinned = this.moments.at(-1).step >= this.moments.length;
     this.element = section(
@@ -46,10 +60,10 @@ class Timeline {
   chartOf(place, limits) {
     return new BytesChart({
       description: `What the ${place} holds over the run`,
-      labels: this.moments.map(momentLabel),
+      labels: this.names.map(({ label }) => label),
       series: this.purposes.map((purpose) => ({ ...purpose, figures: this.moments.map((moment) => figure(moment[place], purpose.key)) })),
       limits: limits.filter(Boolean),
-      title: (index) => describeMoment(this.moments[index]),
+      title: (index) => this.names[index].title,
       onPick: (index) => this.show(index),
     });
   }
@@ -62,7 +76,8 @@ class Timeline {
       element("p", {}, `The ${place} holds `, element("b", {}, figureText(this.held(moment, place)))),
       legend(partsOf(moment[place], this.purposes)),
     ];
-    fill(this.details, element("h3", {}, describeMoment(moment)), ...this.places.flatMap(holdings), tensorTable(moment.largest_tensors));
+    const tensors = tensorTable("weights and activations on the device", moment.largest_tensors, this.held(moment, "device"));
+    fill(this.details, element("h3", {}, this.names[index].title), ...this.places.flatMap(holdings), tensors);
   }
 }
 

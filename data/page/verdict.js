@@ -85,7 +85,7 @@ function deviceSum(job, settings) {
 function hostSum(run, settings) {
   const part = (label, colour, key) => ({ label, colour, value: figure(run, key) });
   const worse = largestOf(
-    [part("Caches and statistics", "cache", "host_growth_bytes"), part("Saving", "solver", "host_saving_bytes")],
+    [part("Added by the run", "cache", "host_growth_bytes"), part("Saving", "solver", "host_saving_bytes")],
     ({ value }) => value.bytes,
   );
   const parts = [part("Weights", "weights", "host_model_bytes"), part("Process", "runtime", "host_process_bytes"), worse];
@@ -96,9 +96,21 @@ const calibrates = (settings) => settings.calibration !== "none" || settings.rec
 const usesHost = (job, settings) => job.graph !== undefined && (calibrates(settings) || settings.host_memory !== null);
 const sumsOf = (job, settings) => [deviceSum(job, settings), usesHost(job, settings) && hostSum(job.need, settings)];
 
+const TERMS = [
+  "Subgraph: the part of the model between two cuts. Only its weights are on the device while it runs.",
+  "Activations: the tensors that operators return. Workspace: what an operator allocates inside itself.",
+  "Statistics, or Hessians: what calibration keeps from batch to batch. Solver: its temporaries, such as an inverse.",
+  "Cached activations: every sample's tensors, waiting for the next subgraph.",
+  "Allocator's extra: what PyTorch's allocator takes beyond the tensors, as it rounds sizes up and keeps gaps.",
+  "Runtime: what the driver and libraries take. Reserve: what --reserve keeps free.",
+  "Benchmarks: the tensors that torch_npu allocates to tune a kernel, for each group of sizes.",
+];
+
+const glossary = () => element("details", { className: "faint" }, element("summary", {}, "What the terms mean"), sentenceList(TERMS, "", Infinity));
+
 // `sums` is filled for whichever job is chosen.
 function verdictSection(report, jobs, picker, sums) {
-  const said = (path, text) => (jobs.length > 1 && path ? `${path}: ${text}` : capitalized(text));
+  const said = (path, text) => (jobs.length > 1 && path ? `${path}: ${text}` : text);
   const messages = (items) => items.map(({ path, message }) => said(path, message));
   // Thousands of subgraphs would bury a failure of another kind.
   const failures = report.failures.filter(({ check }) => check !== "caveat");
@@ -121,5 +133,6 @@ function verdictSection(report, jobs, picker, sums) {
     isAbridged && element("p", { className: "faint" }, "Only the first subgraphs are listed here; their table has them all."),
     titledList("caveats", "What the figures leave out", messages(report.caveats), "caution"),
     titledList("warnings", "Warnings", [...report.warnings, ...warnings], "caution", 2),
+    glossary(),
   );
 }

@@ -37,6 +37,7 @@ function formatSize(bytes) {
 const exactly = (bytes) => ({ bytes, known: true });
 const figure = (owner, key) => ({ bytes: owner[key] ?? owner[`${key}_at_least`] ?? 0, known: owner[key] !== null });
 const sumOf = (figures) => figures.reduce((a, b) => ({ bytes: a.bytes + b.bytes, known: a.known && b.known }), exactly(0));
+const rank = ({ bytes, known }) => bytes + (known ? 0 : 0.5); // An unknown figure is more than what is certain of it.
 const isSomething = ({ bytes, known }) => bytes > 0 || !known;
 
 function formatFigure({ bytes, known }) {
@@ -54,11 +55,14 @@ function facts(pairs) {
   return element("dl", { className: "facts" }, ...pairs.filter(Boolean).map(fact));
 }
 
+// An option is not broken at its dashes.
+const withOptions = (sentence) => sentence.split(/(--[a-z][a-z-]*)/).map((part, index) => (index % 2 ? toned("option", part) : part));
+
 // The first few sentences, and the rest behind a click.
 function sentenceList(sentences, className, shown = 3) {
   const list = (part) => {
     const made = element("ul", { className });
-    for (const sentence of part) made.append(element("li", {}, sentence));
+    for (const sentence of part) made.append(element("li", {}, ...withOptions(sentence)));
     return made;
   };
   if (sentences.length <= shown) return sentences.length > 0 && list(sentences);

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="no chromium on PATH")
 
 MODEL = "data/examples/tiny-llama.pt2"
 KERNELS = "data/examples/kernels.json"
+RECIPE = "data/examples/recipe.yaml"
 UNKNOWN = "tests/fixtures/nonzero.pt2"
 UNITS = {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40}
 
@@ -28,8 +29,10 @@ def show(fxfit, browser, tmp_path):
     """Opens the page of a check and gives its JSON report. The page must stay silent and fetch nothing."""
     page = tmp_path / "report.html"
 
-    def opened(*arguments, width=1280):
-        report = fxfit.json("check", *arguments, "--html", page, code=None)
+    def opened(*arguments, width=1280, piped=False):
+        report = fxfit.json("check", *arguments, *(["--timeline"] if piped else ["--html", page]), code=None)
+        if piped:
+            page.write_text(fxfit("check", *arguments, "--html", "-", code=None).stdout)
         browser.open(page, width)
         assert browser.texts("h1")[0].startswith(f"fxfit: {report['verdict'].upper()}")
         assert browser.texts("#summary")[0].lower() == report["summary"].lower() + "."
@@ -77,8 +80,8 @@ def assert_job(browser, report, need):
     heights = bar_heights(browser, "#device-chart")
     assert heights == [sum(moment["device"].values()) for moment in need["timeline"]]
     assert max(heights) == need["device_bytes"]
-    for shown, remedy in zip(browser.texts("#remedies li"), report["remedies"], strict=True):
-        assert shown.endswith(remedy["message"][1:])
+    assert browser.texts("#remedies li") == [remedy["message"] for remedy in report["remedies"]]
+    assert browser.texts("#caveats li") == [caveat["message"] for caveat in report["caveats"]]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +96,50 @@ def assert_job(browser, report, need):
 def test_a_graph_shows_its_sum_and_its_timeline(show, browser, options):
     report = show(MODEL, *options)
     assert_job(browser, report, report["graphs"][0]["run"])
+
+
+@pytest.mark.parametrize("graph", ["data/examples/plain-fx.json", "tests/fixtures/dynamo.onnx"])
+def test_each_format_shows_its_subgraphs_and_schemas(show, browser, graph):
+    (found,) = show(graph, "--device-memory", "1GiB")["graphs"]
+    subgraphs, entries = found["partition"]["subgraphs"][:10], found["schemas"]["entries"][:5]
+    needs = [each["device_bytes"] or each["device_bytes_at_least"] for each in subgraphs]
+    assert sizes(*browser.texts("#subgraphs tr[tabindex] td:nth-child(5)")) == about(needs)
+    assert browser.texts("#schemas td:nth-child(2)") == [entry["op"] for entry in entries]
+    assert max(bar_heights(browser, "#device-chart")) == max(needs)
+
+
+def test_a_recipe_shows_each_modifier_and_names_every_moment(show, browser):
+    report = show(MODEL, "--recipe", RECIPE, "--device", "rtx-4090", "--host-memory", "64GiB")
+    run = report["graphs"][0]["run"]
+    assert_job(browser, report, run)
+    assert_sum(browser, "#host-sum", run["host_bytes"], 64 << 30)
+    assert any(RECIPE in fact for fact in browser.texts("#overview dd"))
+    titles = browser.evaluate(
+        f"[...Array({len(run['timeline'])}).keys()].map((step) => {{"
+        "const slider = document.querySelector('#timeline [type=range]'); slider.value = step; slider.oninput();"
+        "return document.querySelector('#moment h3').textContent })"
+    )
+    assert {"SmoothQuantModifier", "GPTQModifier"} <= {moment["modifier"] for moment in run["timeline"]}
+    for title, moment in zip(titles, run["timeline"], strict=True):
+        assert (moment["modifier"] or "") in title
+        assert (moment["module"] or "") in title
+    assert titles[0] == "At the start"
+    assert "After subgraph 1, with its weights put away (GPTQModifier)" in titles
+    assert not [title for title in titles if re.match(r"Running($| \()", title)]
+
+
+def test_a_recipe_that_needs_no_data_shows_no_empty_subgraphs(show, browser, tmp_path):
+    recipe = tmp_path / "fp8.yaml"
+    recipe.write_text("a_stage: {a_modifiers: {QuantizationModifier: {targets: [Linear], scheme: FP8_DYNAMIC}}}")
+    report = show(MODEL, "--recipe", recipe, "--device", "rtx-4090")
+    assert_job(browser, report, report["graphs"][0]["run"])
+    assert browser.texts("#subgraphs") == []
+
+
+def test_standard_output_gets_the_page_alone(show, browser):
+    report = show(MODEL, "--device-memory", "400MiB", piped=True)
+    assert_job(browser, report, report["graphs"][0]["run"])
+    assert browser.evaluate("document.body.innerText.trim() === document.querySelector('main').innerText.trim()")
 
 
 def test_a_click_on_the_timeline_shows_what_is_live_there(show, browser):
@@ -121,6 +168,7 @@ def test_a_full_host_is_drawn_with_its_remedy(show, browser):
     run = report["graphs"][0]["run"]
     assert_sum(browser, "#host-sum", run["host_bytes"], 1 << 30)
     assert bar_heights(browser, "#host-chart") == [sum(moment["host"].values()) for moment in run["timeline"]]
+    assert report["summary"].startswith("the host's 1.00 GiB is not enough")
     assert "larger_host" in [remedy["kind"] for remedy in report["remedies"]]
     assert_job(browser, report, run)
 
@@ -128,6 +176,7 @@ def test_a_full_host_is_drawn_with_its_remedy(show, browser):
 def test_subgraphs_are_not_green_when_the_whole_model_fails(show, browser):
     graph = show(MODEL, "--device-memory", "700MiB", "--residency", "whole")["graphs"][0]
     assert sizes(*browser.texts("#device-sum h3"))[0] == about(graph["whole_model"]["device_bytes"])
+    assert "model.layers.2" in browser.evaluate("Chart.getChart(document.querySelector('canvas')).data.labels")
     assert browser.texts(".good") == []
 
 
@@ -147,7 +196,8 @@ def test_an_unknown_size_is_marked(show, browser):
     assert show(UNKNOWN, "--device-memory", "1GiB")["graphs"][0]["run"]["device_bytes"] is None
     assert re.search("unknown.*cannot be shown to fit", browser.texts("#device-sum h3")[0])
     assert "Unknown" in browser.texts("#device-chart li")
-    assert "unknown" in browser.texts("#subgraph h3")[0]
+    for selector in ("#moment p", "#subgraph h3", "#subgraph p"):
+        assert "unknown" in browser.texts(selector)[0]
     assert browser.texts(".good") == []
 
 
@@ -175,6 +225,12 @@ def test_a_training_step_is_one_job(show, browser, tmp_path):
     assert sizes(*browser.texts("#overview td:last-child")) == about([one["peak_bytes"] for one in report["programs"]])
 
 
+def test_an_inference_program_shows_its_sum_and_its_timeline(show, browser, tmp_path):
+    report = show(launching_program(tmp_path), "--device", "ascend-910b3")
+    assert_job(browser, report, report["programs"][0])
+    assert browser.texts("#moment td:first-child") == ["y", "x"]
+
+
 def test_a_launch_shows_its_sum(show, browser, tmp_path):
     report = show(launching_program(tmp_path), "--device-memory", "2GiB")
     assert_sum(browser, "#launch-sum", report["kernels"][0]["launch"]["total_bytes"], 2 << 30)
@@ -184,7 +240,8 @@ def test_a_launch_shows_its_sum(show, browser, tmp_path):
 def test_a_kernel_that_is_filtered_away_takes_its_details_with_it(show, browser):
     kernels = show(KERNELS, "--device", "ascend-910b3")["kernels"]
     grouped = next(kernel for kernel in kernels if kernel["decision"] == "grouped")
-    assert browser.texts("#kernel h3") == [next(kernel["name"] for kernel in kernels if kernel["reason"])]
+    assert browser.texts("#kernel h3")[0] == next(kernel["name"] for kernel in kernels if kernel["reason"])
+    assert sorted(browser.texts("#kernels td:first-child")) == sorted(kernel["name"] for kernel in kernels)
     search(browser, "#kernels", grouped["name"])
     assert browser.texts("#kernel") == [""]
     browser.click("#kernels tbody tr")
@@ -207,6 +264,8 @@ def test_thousands_of_subgraphs_make_a_small_page_that_sorts_and_searches(show, 
     heights = bar_heights(browser, "#device-chart")
     assert len(heights) < count
     assert max(heights) == run["device_bytes_at_least"]
+    assert len(browser.texts("#subgraphs tr[tabindex]")) == 10
+    assert browser.texts("#subgraphs .chosen td:nth-child(2)") == [f"experts.{largest}"]
     browser.click("#subgraphs th:nth-child(5) button")
     assert browser.texts("#subgraphs td:nth-child(2)")[0] == f"experts.{largest}"
     search(browser, "#subgraphs", "experts.3999")
