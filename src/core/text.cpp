@@ -62,7 +62,7 @@ std::string did_you_mean(std::string_view typed, std::span<const std::string_vie
   std::set<std::pair<size_t, std::string_view>> nearest;
   for (std::string_view name : candidates) {
     if (name.empty() || std::max(name.size(), typed.size()) > kExcerptBytes) continue;
-    const bool holds_typed = typed.size() >= 3 && name.find(typed) != std::string_view::npos;
+    const bool holds_typed = typed.size() >= 3 && contains(name, typed);
     if (!holds_typed && name.size() > typed.size() + tolerance) continue;
     const size_t distance = edit_distance(typed, name);
     if (holds_typed || distance <= tolerance) nearest.emplace(distance, name);
@@ -78,6 +78,11 @@ std::string list_some(std::span<const std::string_view> names) {
   std::ranges::transform(names.first(listed.size()), listed.begin(), excerpt);
   const size_t others = names.size() - listed.size();
   return fmt::format("{}{}", fmt::join(listed, ", "), others > 0 ? fmt::format(" and {} more", others) : "");
+}
+
+std::string_view trimmed(std::string_view text) {
+  const absl::string_view inner = absl::StripAsciiWhitespace({text.data(), text.size()});
+  return {inner.data(), inner.size()};
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

@@ -1,6 +1,5 @@
 #include "fxfit/core/units.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -54,15 +53,14 @@ std::string_view take_digits(std::string_view& text) {
 
 // "1,024" and "1_024" without the marks. Only groups of three count, since "1,5" may mean one and a half.
 std::string without_grouping(std::string_view text) {
-  std::string stripped(absl::StripAsciiWhitespace(std::string(text)));
-  std::string_view rest = stripped;
+  std::string_view rest = trimmed(text);
   std::string plain(take_digits(rest));
   constexpr size_t kGroup = 3;
   const bool may_be_grouped = !plain.empty() && plain.size() <= kGroup && !plain.starts_with('0');
   while (may_be_grouped && (rest.starts_with(',') || rest.starts_with('_'))) {
     rest.remove_prefix(1);
     const std::string_view group = take_digits(rest);
-    if (group.size() != kGroup) return stripped;
+    if (group.size() != kGroup) return std::string(trimmed(text));
     plain += group;
   }
   return plain.append(rest);
@@ -108,20 +106,15 @@ int64_t parse_typed_count(std::string_view text) {
 }
 
 std::optional<double> parse_percentage(std::string_view text) {
-  const std::string stripped(absl::StripAsciiWhitespace(std::string(text)));
-  if (!stripped.ends_with('%')) return std::nullopt;
-  const std::string number = stripped.substr(0, stripped.size() - 1);
-  const double percent = parse_real(std::string(absl::StripAsciiWhitespace(number)));
+  if (!trimmed(text).ends_with('%')) return std::nullopt;
+  const double percent = parse_real(trimmed(text.substr(0, text.rfind('%'))));
   if (percent < 0) fail("'{}' is less than 0", excerpt(text));
   return percent;
 }
 
 double parse_real(std::string_view text) {
-  double value = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (problem != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) {
-    fail("'{}' is not a number", excerpt(text));
-  }
+  const double value = number_in<double>(text).value_or(NAN);
+  if (!std::isfinite(value)) fail("'{}' is not a number", excerpt(text));
   return value;
 }
 

@@ -184,9 +184,9 @@ TEST(StringPool, KeepsEachString) {
 
 TEST(Devices, FindsPresets) {
   EXPECT_EQ(device_preset("ascend-910b3").memory_bytes, int64_t{62420} << 20);
-  EXPECT_EQ(smallest_preset(32 * kGibibyte).value_or(Device()).name, "ascend-910a");
-  EXPECT_EQ(smallest_preset(32 * kGibibyte + 1).value_or(Device()).name, "a100-40gb");
-  EXPECT_FALSE(smallest_preset(1000 * kGibibyte));
+  EXPECT_EQ(smallest_preset(32 * kGibibyte, Backend::kCpu).value_or(Device()).name, "ascend-910a");
+  EXPECT_EQ(smallest_preset(32 * kGibibyte, Backend::kCuda).value_or(Device()).name, "a100-40gb");
+  EXPECT_FALSE(smallest_preset(1000 * kGibibyte, Backend::kCpu));
 }
 
 TEST(Printable, TakesAnyBytesAndLeavesNoControlCharacter) {

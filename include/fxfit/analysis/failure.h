@@ -8,20 +8,9 @@
 
 namespace fxfit {
 
-enum class Check : uint8_t {
-  kGrowth,
-  kSubgraph,
-  kWholeModel,
-  kRun,
-  kHost,
-  kProgram,
-  kKernel,
-  kLaunch,
-  kCaveat,
-  kInput
-};
-constexpr std::array<std::string_view, 10> spellings(Check) {
-  return {"growth", "subgraph", "whole_model", "run", "host", "program", "kernel", "launch", "caveat", "input"};
+enum class Check : uint8_t { kGrowth, kSubgraph, kWholeModel, kRun, kHost, kProgram, kKernel, kLaunch, kCaveat };
+constexpr std::array<std::string_view, 9> spellings(Check) {
+  return {"growth", "subgraph", "whole_model", "run", "host", "program", "kernel", "launch", "caveat"};
 }
 
 // One reason for a failing verdict: in words, and by what it is about, so that no output has to read the words.

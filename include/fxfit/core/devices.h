@@ -13,6 +13,8 @@ namespace fxfit {
 enum class Backend : uint8_t { kGeneric, kCpu, kCuda, kNpu };
 constexpr std::array<std::string_view, 4> spellings(Backend) { return {"generic", "cpu", "cuda", "npu"}; }
 
+constexpr bool is_accelerator(Backend backend) { return backend == Backend::kCuda || backend == Backend::kNpu; }
+
 // What a back end's runtime takes of the device, outside PyTorch's allocator.
 int64_t default_runtime_bytes(Backend backend);
 
@@ -28,7 +30,7 @@ std::vector<Device> device_presets();
 // Case, punctuation and brands are ignored. Throws Error, with near names, if there is none of that name.
 Device device_preset(std::string_view name);
 
-// The smallest preset with at least this much memory whose name starts with the prefix.
-std::optional<Device> smallest_preset(int64_t memory_bytes, std::string_view name_prefix = "");
+// The smallest preset with at least this much memory: of that back end, or of any for one that is no accelerator.
+std::optional<Device> smallest_preset(int64_t memory_bytes, Backend backend);
 
 }  // namespace fxfit

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <charconv>
+#include <initializer_list>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +22,23 @@ std::string did_you_mean(std::string_view typed, std::span<const std::string_vie
 
 // "a, b, c and 12 more".
 std::string list_some(std::span<const std::string_view> names);
+
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+using Words = std::initializer_list<std::string_view>;
+
+inline bool is_among(std::string_view word, Words words) { return std::ranges::find(words, word) != words.end(); }
+
+// Without the white space around it.
+std::string_view trimmed(std::string_view text);
+
+// Empty unless the whole text is a decimal number that fits.
+template <class Number>
+std::optional<Number> number_in(std::string_view text) {
+  Number number{};
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return problem == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
 
 // An empty text has no parts.
 std::vector<std::string_view> split(std::string_view text, char separator);

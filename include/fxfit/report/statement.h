@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "fxfit/analysis/findings/finding.h"
 
@@ -24,9 +23,6 @@ struct Statement {
 };
 
 Statement word(const Finding& finding);
-
-// The texts of the findings that have this severity.
-std::vector<std::string> sentences(const Findings& findings, Severity severity);
 
 // The error as a user should read it: a Refusal in words, and any other as it is.
 Error worded(const Error& error);

@@ -92,7 +92,7 @@ Findings unknown_sizes(const SizedModel& sized, const SymbolValues& symbols) {
   if (!unbound.empty()) {
     causes.emplace_back(UnboundSymbols{std::move(unbound), graph.format});
   } else if (!gaps.dimensions.empty()) {
-    causes.emplace_back(UnevaluatedSize());
+    causes.emplace_back(UnevaluatedSize{graph.format, graph.missing_sizes_advice});
   }
   if (!gaps.opaque.empty()) {
     causes.emplace_back(OpaqueModules{std::move(gaps.opaque)});

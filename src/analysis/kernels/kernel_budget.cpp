@@ -6,7 +6,6 @@ namespace fxfit {
 namespace {
 
 // Only these devices run torch_npu.
-constexpr std::string_view kAscend = "ascend-";
 
 // The least number in [1, high] that passes a test which all larger ones pass too.
 template <class Passes>
@@ -56,9 +55,9 @@ BudgetRemedies budget_remedies(int64_t footprint_bytes, const Device& device, do
   BudgetRemedies remedies{.ratio = smallest_ratio(footprint_bytes, device.memory_bytes),
                           .memory_bytes = smallest_memory(footprint_bytes, ratio)};
   if (!remedies.memory_bytes) return remedies;
-  if (const auto preset = smallest_preset(*remedies.memory_bytes, kAscend)) {
+  if (const auto preset = smallest_preset(*remedies.memory_bytes, Backend::kNpu)) {
     remedies.preset = preset->name;
-  } else if (const auto larger = remedies.ratio ? std::nullopt : smallest_preset(footprint_bytes, kAscend)) {
+  } else if (const auto larger = remedies.ratio ? std::nullopt : smallest_preset(footprint_bytes, Backend::kNpu)) {
     remedies.preset = larger->name;
     remedies.preset_ratio = smallest_ratio(footprint_bytes, larger->memory_bytes).value_or(1);
   }

@@ -80,7 +80,7 @@ PlanResult Trials::conclude(const Job& job, KeptChoices keeps) const {
   if (device.fits == false && device.reserved.known()) {
     const int64_t need = checked_add(device.reserved.at_least(), settings.runtime_bytes);
     result.least_device_memory = least_memory_for(need, settings, keeps);
-    result.least_preset = smallest_preset(*result.least_device_memory);
+    result.least_preset = smallest_preset(*result.least_device_memory, settings.backend);
   }
   return result;
 }

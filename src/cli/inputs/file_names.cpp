@@ -3,18 +3,15 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <initializer_list>
+
 #include <string>
+#include "fxfit/core/text.h"
 
 namespace fxfit {
 namespace {
 
-using Words = std::initializer_list<std::string_view>;
-
-bool is_among(std::string_view word, Words words) { return std::ranges::find(words, word) != words.end(); }
-
 bool mentions(std::string_view name, Words words) {
-  return std::ranges::any_of(words, [&](std::string_view word) { return name.find(word) != std::string_view::npos; });
+  return std::ranges::any_of(words, [&](std::string_view word) { return contains(name, word); });
 }
 
 std::string_view take_suffix(std::string_view& name) {

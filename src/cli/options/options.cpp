@@ -73,8 +73,7 @@ void fill_in_defaults(const GivenOptions& given, Options& options) {
   Settings& settings = options.settings;
   settings.backend_is_given = given.contains("backend");
   if (!settings.backend_is_given && settings.device) settings.backend = settings.device->backend;
-  const bool is_accelerator = settings.backend == Backend::kCuda || settings.backend == Backend::kNpu;
-  if (!given.contains("allocator") && is_accelerator) settings.allocator = Allocator::kCaching;
+  if (!given.contains("allocator") && is_accelerator(settings.backend)) settings.allocator = Allocator::kCaching;
   if (!given.contains("runtime-memory")) settings.runtime_bytes = default_runtime_bytes(settings.backend);
   settings.attention_is_given = given.contains("attention");
   settings.timeline = settings.timeline || !options.html.empty();

@@ -1,6 +1,5 @@
 #include "cli/options/values.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 
@@ -13,8 +12,6 @@
 
 namespace fxfit {
 namespace {
-
-std::string stripped(std::string_view text) { return std::string(absl::StripAsciiWhitespace(std::string(text))); }
 
 // Each NAME=VALUE. A value may hold commas too, so the next name starts at the last comma before its "=".
 std::vector<std::pair<std::string, std::string>> split_bindings(std::string_view text, std::string_view example) {
@@ -31,7 +28,7 @@ std::vector<std::pair<std::string, std::string>> split_bindings(std::string_view
     if (equals == std::string_view::npos || equals == 0 || equals + 1 >= end) {
       fail("'{}' is not of the form {}", excerpt(text), example);
     }
-    bindings.emplace_back(stripped(rest.substr(0, equals)), stripped(rest.substr(equals + 1, end - equals - 1)));
+    bindings.emplace_back(trimmed(rest.substr(0, equals)), trimmed(rest.substr(equals + 1, end - equals - 1)));
     rest.remove_prefix(std::min(end + 1, rest.size()));
   } while (!rest.empty());
   return bindings;
@@ -40,7 +37,8 @@ std::vector<std::pair<std::string, std::string>> split_bindings(std::string_view
 }  // namespace
 
 bool is_spelled(std::string_view typed, std::string_view name) {
-  return absl::EqualsIgnoreCase(absl::StrReplaceAll(stripped(typed), {{"-", ""}, {"_", ""}}), std::string(name));
+  return absl::EqualsIgnoreCase(absl::StrReplaceAll(std::string(typed), {{"-", ""}, {"_", ""}, {" ", ""}}),
+                                std::string(name));
 }
 
 int64_t positive(int64_t number) {
@@ -50,7 +48,7 @@ int64_t positive(int64_t number) {
 
 double parse_ratio(std::string_view text) {
   const std::optional<double> percent = parse_percentage(text);
-  const double ratio = percent ? *percent / 100 : parse_real(stripped(text));
+  const double ratio = percent ? *percent / 100 : parse_real(trimmed(text));
   if (ratio <= 0 || ratio > 1) fail("{} is not a ratio in (0, 1]", excerpt(text));
   return ratio;
 }
@@ -69,7 +67,7 @@ std::vector<std::string> parse_patterns(std::string_view text) {
   while (!text.empty()) {
     text.remove_prefix(std::min(text.find_first_not_of(", "), text.size()));
     const std::string_view pattern = text.starts_with("re:") ? text : text.substr(0, text.find(','));
-    if (!pattern.empty()) patterns.push_back(pattern.starts_with("re:") ? std::string(pattern) : stripped(pattern));
+    if (!pattern.empty()) patterns.emplace_back(pattern.starts_with("re:") ? pattern : trimmed(pattern));
     text.remove_prefix(pattern.size());
   }
   return patterns;
@@ -84,7 +82,7 @@ std::vector<int64_t> parse_sizes(std::string_view text) {
   }
   std::vector<int64_t> sizes;
   for (std::string_view size : split(list, ',')) {
-    const std::string digits = stripped(size);
+    const std::string_view digits = trimmed(size);
     // Most likely "1x2,048", which would be three sizes.
     if (digits.size() > 1 && digits.starts_with('0') && bare.find(',') != std::string::npos) {
       fail("'{}': in a shape a comma always separates sizes, so write 2048 and not 2,048", excerpt(text));

@@ -39,8 +39,7 @@ std::optional<ProgramEntry> as_program(std::string_view entry) {
 
 [[noreturn]] void fail_without_program(const std::vector<std::string_view>& names) {
   const auto has = [&](std::string_view part) {
-    return std::any_of(names.begin(), names.end(),
-                       [&](auto name) { return name.find(part) != std::string_view::npos; });
+    return std::ranges::any_of(names, [&](std::string_view name) { return contains(name, part); });
   };
   constexpr std::string_view kAdvice = "save the result of torch.export.export with torch.export.save";
   if (has("aotinductor/")) {

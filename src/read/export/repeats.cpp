@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
@@ -16,15 +15,12 @@ namespace {
 constexpr size_t kMostCopiedBytes = size_t{64} << 20;
 
 std::string shifted_name(std::string_view name, const ViewMap<int64_t>& shifts) {
-  uint32_t number = 0;
-  std::string_view stem = name;
-  if (const size_t mark = name.rfind('_'); mark != std::string_view::npos) {
-    const auto [end, error] = std::from_chars(name.data() + mark + 1, name.data() + name.size(), number);
-    if (error == std::errc() && end == name.data() + name.size()) stem = name.substr(0, mark);
-  }
+  const size_t mark = name.rfind('_');
+  const std::optional<uint32_t> number = number_in<uint32_t>(name.substr(mark + 1));
+  const std::string_view stem = number ? name.substr(0, mark) : name;
   const auto shift = shifts.find(stem);
   if (shift == shifts.end()) return std::string(name);
-  return fmt::format("{}_{}", stem, static_cast<uint64_t>(shift->second) + (stem == name ? 0 : number));
+  return fmt::format("{}_{}", stem, static_cast<uint64_t>(shift->second) + number.value_or(0));
 }
 
 // Numbers the calls and modules as a reader does, in the order in which the nodes name them.

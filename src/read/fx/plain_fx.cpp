@@ -65,7 +65,6 @@ class PlainFxReader {
     assign_weights_to_called_modules(graph_, modules_);
     link_body(graph_, body_);
     limit_unnamed_reads(graph_);
-    graph_.missing_sizes_advice = "give each a 'value', or check an export in place of the plain FX graph";
   }
 
  private:

@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <charconv>
 #include <cmath>
 
 #include "fxfit/core/error.h"
@@ -69,23 +68,13 @@ bool is_integer(const Literal& value) {
 // torch_npu passes these through int(), which also takes a real and a string of digits.
 int64_t to_integer(const Literal& value) {
   if (is_integer(value)) return value.integer;
-  const char* const end = value.text.data() + value.text.size();
-  const auto parses_as = [&](auto& number) {
-    const auto [stop, problem] = std::from_chars(value.text.data(), end, number);
-    return problem == std::errc() && stop == end;
-  };
-  if (int64_t whole = 0; value.kind == LiteralKind::kString && parses_as(whole)) return whole;
-  if (double real = 0; value.kind == LiteralKind::kNumber && parses_as(real) && std::isfinite(real)) {
+  if (const auto whole = number_in<int64_t>(value.text); whole && value.kind == LiteralKind::kString) return *whole;
+  const double real = number_in<double>(value.text).value_or(NAN);
+  if (value.kind == LiteralKind::kNumber && std::isfinite(real)) {
     if (std::abs(real) >= 0x1p63) fail("{} overflows 64 bits", excerpt(value.text));
     return static_cast<int64_t>(real);
   }
   fail("expected a whole number, found {}", describe(value));
-}
-
-size_t length(const Literal& list) {
-  size_t count = 0;
-  for (auto element = list.begin(); element != list.end(); ++element) ++count;
-  return count;
 }
 
 // Whatever else is wrong with the metadata, this has an answer.
@@ -134,7 +123,7 @@ class PlanReader {
     for (const Literal& name : optional_list(meta, "axis_names")) axis_named(as_name(name));
     visible_axes_ = plan_.axes.size();
     for (const Literal& pair : optional_list(meta, "axis_static_values")) {
-      if (pair.kind != LiteralKind::kList || length(pair) != 2) fail("axis_static_values is not a list of pairs");
+      if (pair.kind != LiteralKind::kList || pair.extent != 3) fail("axis_static_values is not a list of pairs");
       auto element = pair.begin();
       const AxisId axis = axis_named(as_name(*element));
       ++element;

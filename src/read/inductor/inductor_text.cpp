@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "fxfit/core/error.h"
+#include "fxfit/core/text.h"
 #include "read/inductor/inductor_meta.h"
 #include "read/inductor/kernel_json.h"
 #include "read/inductor/python_literal.h"

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "fxfit/core/limits.h"
+#include "fxfit/core/text.h"
 #include "read/inductor/inductor_meta.h"
 #include "read/json/json.h"
 
@@ -22,11 +23,6 @@ bool is_json_lines(std::string_view text) {
   const size_t next = text.find_first_not_of(kWhitespace, line_end);
   return next != std::string_view::npos && text[text.find_first_not_of(kWhitespace)] == '{' &&
          text[text.find_last_not_of(kWhitespace, line_end)] == '}' && text[next] == '{';
-}
-
-bool is_digits(std::string_view text) {
-  return !text.empty() &&
-         std::all_of(text.begin(), text.end(), [](char digit) { return digit >= '0' && digit <= '9'; });
 }
 
 bool has_kernel_key(const Literal& record) {
@@ -79,11 +75,10 @@ class RecordReader {
   void read_scalar(json::Value& value) {
     if (json::first_character(value) == '"')
       return tree_.add({.kind = LiteralKind::kString, .text = json::string(value)});
-    std::string_view token = value.raw_json_token();
-    token = token.substr(0, token.find_last_not_of(kWhitespace) + 1);
+    const std::string_view token = json::token_of(value);
     if (token == "null") return tree_.add({});
     if (token == "true" || token == "false") return tree_.add({.kind = LiteralKind::kBool, .integer = token == "true"});
-    if (!is_digits(token.substr(token.starts_with('-') ? 1 : 0))) json::real(value);  // Refuses what is no number.
+    if (!json::is_integer_text(token)) json::real(value);  // Refuses what is no number.
     tree_.add_number(token);
   }
 

@@ -1,7 +1,7 @@
 #include "read/inductor/literal.h"
 
-#include <charconv>
 #include <cstddef>
+#include "fxfit/core/text.h"
 
 namespace fxfit {
 
@@ -32,10 +32,8 @@ void LiteralTree::clear() {
 }
 
 void LiteralTree::add_number(std::string_view digits) {
-  int64_t value = 0;
-  const auto [end, problem] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  const bool is_integer = problem == std::errc() && end == digits.data() + digits.size();
-  add({.kind = is_integer ? LiteralKind::kInteger : LiteralKind::kNumber, .integer = value, .text = digits});
+  const std::optional<int64_t> value = number_in<int64_t>(digits);
+  add({.kind = value ? LiteralKind::kInteger : LiteralKind::kNumber, .integer = value.value_or(0), .text = digits});
 }
 
 size_t LiteralTree::open() {

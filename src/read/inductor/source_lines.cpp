@@ -6,6 +6,7 @@
 #include <string>
 
 #include "fxfit/core/error.h"
+#include "fxfit/core/text.h"
 #include "fxfit/core/text_map.h"
 #include "fxfit/core/units.h"
 
@@ -156,11 +157,6 @@ std::vector<std::vector<SourceLine>> lines_by_writer(std::string_view text) {
 }
 
 bool is_identifier(char character) { return absl::ascii_isalnum(character) || character == '_'; }
-
-std::string_view trimmed(std::string_view text) {
-  const absl::string_view inner = absl::StripAsciiWhitespace({text.data(), text.size()});
-  return {inner.data(), inner.size()};
-}
 
 std::string_view text_after(std::string_view text, std::string_view opening, std::string_view closings) {
   const size_t start = text.find(opening);

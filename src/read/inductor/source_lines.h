@@ -24,8 +24,7 @@ using SourceLines = std::span<const SourceLine>;
 std::vector<std::vector<SourceLine>> lines_by_writer(std::string_view text);
 
 bool is_identifier(char character);
-std::string_view trimmed(std::string_view text);
-inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
 // What follows the first `opening`, up to any of the closing characters. Empty if there is no opening.
 std::string_view text_after(std::string_view text, std::string_view opening, std::string_view closings);
 

@@ -1,10 +1,11 @@
 #include "read/json/json.h"
 
 #include <algorithm>
-#include <charconv>
+
 #include <limits>
 
 #include "fxfit/core/limits.h"
+#include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
 
 namespace fxfit::json {
@@ -12,11 +13,6 @@ namespace {
 
 constexpr std::string_view kCutShort = "the JSON ends before it is complete; the file may be cut short";
 constexpr std::string_view kMoreText = "more text follows the end of the JSON";
-
-std::string_view token_of(Value& value) {
-  const std::string_view token = value.raw_json_token();
-  return token.substr(0, token.find_last_not_of(kWhitespace) + 1);
-}
 
 std::string place_from(size_t first_line, std::string_view text, size_t offset) {
   const std::string_view before = text.substr(0, offset);
@@ -84,19 +80,16 @@ double real(Value& value) {
   return parse_real(token);
 }
 
-std::optional<int64_t> try_integer(Value& value) {
-  const std::string_view token = token_of(value);
-  int64_t number = 0;
-  const auto [end, problem] = std::from_chars(token.data(), token.data() + token.size(), number);
-  return problem == std::errc() && end == token.data() + token.size() ? std::optional(number) : std::nullopt;
+std::optional<int64_t> try_integer(Value& value) { return number_in<int64_t>(token_of(value)); }
+
+bool is_integer_text(std::string_view token) {
+  const std::string_view digits = token.substr(token.starts_with('-') ? 1 : 0);
+  return !digits.empty() && digits.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
 std::string_view integer_text(Value& value) {
-  const std::string_view token = token_of(value);
-  const std::string_view digits = token.substr(token.starts_with('-') ? 1 : 0);
-  if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos)
-    fail("expected a whole number");
-  return token;
+  if (!is_integer_text(token_of(value))) fail("expected a whole number");
+  return token_of(value);
 }
 
 void Document::load(PaddedText text, size_t first_line) {

@@ -61,6 +61,12 @@ inline std::optional<std::string_view> unescaped_run(const char* start) {
 // '{', '[', '"', or the start of a literal.
 inline char first_character(Value& value) { return *value.raw_json_token().data(); }
 
+// A number or a literal, as it is written.
+inline std::string_view token_of(Value& value) {
+  const std::string_view token = value.raw_json_token();
+  return token.substr(0, token.find_last_not_of(kWhitespace) + 1);
+}
+
 inline bool is_null(Value& value) {
   return first_character(value) == 'n' && value.raw_json_token().starts_with("null");
 }
@@ -85,6 +91,7 @@ std::optional<int64_t> try_integer(Value& value);
 
 // The digits of a whole number of any size.
 std::string_view integer_text(Value& value);
+bool is_integer_text(std::string_view token);
 
 inline Object object(Value& value) { return take(value.get_object(), "an object"); }
 

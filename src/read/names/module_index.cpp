@@ -11,16 +11,24 @@ namespace {
 // Export gives this stack to the size and assert nodes that it inserts.
 constexpr std::string_view kInsertedNodeStack = "_empty_nn_module_stack_from_metadata_hook";
 
-// Entries are "key,path,class", joined by ';' with nothing escaped. A ';' that comes before an entry's second comma
-// is part of a module's name.
+// Entries are "key,path,class", joined by ';' with nothing escaped. A ';' is part of a module's name unless it follows
+// two commas and a class. That is qualified if the last one is, and is not the path repeating a part of the key.
 size_t start_of_last_entry(std::string_view stack) {
+  const bool is_qualified = contains(stack.substr(stack.rfind(',') + 1), ".");
   size_t start = 0;
   size_t commas = 0;
-  for (size_t at = 0; at < stack.size(); ++at) {
-    if (stack[at] == ',') ++commas;
-    if (stack[at] != ';' || commas < 2) continue;
-    start = at + 1;
-    commas = 0;
+  std::string_view first_piece;  // Of this entry, if it has had a ';'.
+  for (const std::string_view piece : split(stack.substr(0, stack.rfind(';') + 1), ';')) {
+    commas += static_cast<size_t>(std::ranges::count(piece, ','));
+    const std::string_view last_field = piece.substr(piece.rfind(',') + 1);
+    if (commas >= 2 && contains(piece, ",") && (!is_qualified || contains(last_field, ".")) &&
+        !first_piece.ends_with(last_field)) {
+      start = static_cast<size_t>(piece.data() - stack.data()) + piece.size() + 1;
+      commas = 0;
+      first_piece = {};
+    } else if (first_piece.empty()) {
+      first_piece = piece;
+    }
   }
   return start;
 }

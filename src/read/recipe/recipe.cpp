@@ -1,7 +1,5 @@
 #include "fxfit/read/recipe.h"
 
-#include <absl/strings/ascii.h>
-
 #include <algorithm>
 #include <array>
 #include <string_view>
@@ -21,11 +19,7 @@ using Kind = RecipeValue::Kind;
 // NAME_stage, or NAME_stage_2 where a saved recipe holds several runs.
 bool is_stage(std::string_view key) {
   const size_t last = key.rfind('_');
-  if (last != std::string_view::npos && last + 1 < key.size() &&
-      std::ranges::all_of(key.substr(last + 1), absl::ascii_isdigit)) {
-    key = key.substr(0, last);
-  }
-  return key.ends_with("_stage");
+  return (number_in<uint64_t>(key.substr(last + 1)) ? key.substr(0, last) : key).ends_with("_stage");
 }
 
 bool is_group(std::string_view key) { return key.ends_with("_modifiers"); }

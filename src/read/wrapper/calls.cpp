@@ -9,24 +9,21 @@ namespace fxfit::wrapper {
 namespace {
 
 using Kind = Value::Kind;
-using Names = std::initializer_list<std::string_view>;
 
-bool is_any(std::string_view name, Names names) { return std::ranges::find(names, name) != names.end(); }
-
-bool starts_with_any(std::string_view name, Names starts) {
+bool starts_with_any(std::string_view name, Words starts) {
   return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
 }
 
 // Checks, devices, streams, events and profilers.
 bool takes_no_memory(std::string_view function) {
-  return is_any(function,
-                {"assert_alignment", "run_intermediate_hooks", "start_graph", "end_graph", "torch.Event",
-                 "_get_stream_by_index", "get_external_object_by_index", "len", "bool", "slice", "os.getenv"}) ||
+  return is_among(function,
+                  {"assert_alignment", "run_intermediate_hooks", "start_graph", "end_graph", "torch.Event",
+                   "_get_stream_by_index", "get_external_object_by_index", "len", "bool", "slice", "os.getenv"}) ||
          starts_with_any(
              function, {"get_raw_stream", "nvtx.", "torch.cuda.nvtx.", "torch.ops.streams.", "torch.ops.profiler."}) ||
-         is_any(last_component(function),
-                {"set_device", "current_device", "synchronize", "set_stream", "current_stream", "Stream", "Event",
-                 "record", "record_event", "wait", "wait_event", "wait_stream"});
+         is_among(last_component(function),
+                  {"set_device", "current_device", "synchronize", "set_stream", "current_stream", "Stream", "Event",
+                   "record", "record_event", "wait", "wait_event", "wait_stream"});
 }
 
 // As the operator table spells it. Empty for any other function.
@@ -109,8 +106,8 @@ Value Interpreter::call_method(Value object, std::string_view method, TermId ter
   }
   Value tensor = as_tensor(object);
   if (tensor.kind != Kind::kTensor) throw Stop();
-  if (is_any(method, {"item", "data_ptr", "numel", "storage_offset", "record_stream"})) return {};
-  if (is_any(method, {"copy_", "zero_", "fill_"})) return tensor;
+  if (is_among(method, {"item", "data_ptr", "numel", "storage_offset", "record_stream"})) return {};
+  if (is_among(method, {"copy_", "zero_", "fill_"})) return tensor;
   if (method == "size" || method == "stride") return dimensions(tensor, method == "stride", syntax_.argument(term, 0));
   if (method == "as_strided") {
     tensor.view_sizes = size_list(syntax_.argument(term, 0));
@@ -205,7 +202,7 @@ Value Interpreter::call_eagerly(std::string_view op, TermId term, bool is_discar
   const Value out = tensor_argument(syntax_.keyword(term, "out"));
   if (out.kind == Kind::kTensor) {
     // A library's product has the type of its operands.
-    if (is_any(op, {"extern_kernels.mm", "extern_kernels.bmm", "extern_kernels.addmm"})) {
+    if (is_among(op, {"extern_kernels.mm", "extern_kernels.bmm", "extern_kernels.addmm"})) {
       for (const TermId argument : syntax_.parts(term).subspan(1)) {
         const Value factor = tensor_argument(argument);
         if (factor.kind != Kind::kTensor || allocation(factor).dtype.known()) continue;

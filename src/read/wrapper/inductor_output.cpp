@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "fxfit/core/text.h"
 #include "fxfit/read/input_bytes.h"
 #include "read/inductor/inductor_text.h"
 #include "read/wrapper/interpreter.h"

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "fxfit/core/limits.h"
+#include "fxfit/core/text.h"
 #include "read/wrapper/interpreter.h"
 
 namespace fxfit::wrapper {

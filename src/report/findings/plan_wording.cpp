@@ -12,6 +12,7 @@
 #include "fxfit/core/units.h"
 #include "fxfit/model/recipe.h"
 #include "fxfit/report/plan_report.h"
+#include "report/findings/figures.h"
 #include "report/findings/shortfall.h"
 #include "report/findings/wording.h"
 
@@ -44,9 +45,7 @@ std::string shell_word(const std::string& word) {
     }
     return fmt::format("\"$(printf '{}')\"", format);
   }
-  std::string quoted = "'";
-  for (char character : word) quoted += character == '\'' ? std::string("'\\''") : std::string(1, character);
-  return quoted + "'";
+  return fmt::format("'{}'", absl::StrReplaceAll(word, {{"'", R"('\'')"}}));
 }
 
 // Python reads the escapes that printable() writes.
@@ -88,11 +87,9 @@ void add_modifiers(const Settings& settings, std::vector<std::string>& lines) {
   }
 }
 
-size_t worst_subgraph(const GraphResult& graph, Bytes (*figure)(const SubgraphResult&)) {
-  const auto worst =
-      std::max_element(graph.subgraphs.begin(), graph.subgraphs.end(),
-                       [&](const auto& a, const auto& b) { return figure(a).at_least() < figure(b).at_least(); });
-  return static_cast<size_t>(worst - graph.subgraphs.begin());
+size_t largest_subgraph(const GraphResult& graph) {
+  const auto need = [](const SubgraphResult& subgraph) { return subgraph.device.total().at_least(); };
+  return static_cast<size_t>(std::ranges::max_element(graph.subgraphs, {}, need) - graph.subgraphs.begin());
 }
 
 std::string what_would_do(const PlanResult& result) {
@@ -122,8 +119,7 @@ std::vector<std::string> check_arguments(const Plan& plan, const std::string& pa
   if (settings.residency != defaults.residency) add("residency", spelling(settings.residency));
   const Backend preset = settings.device ? settings.device->backend : defaults.backend;
   if (settings.backend_is_given || settings.backend != preset) add("backend", spelling(settings.backend));
-  const bool is_accelerator = settings.backend == Backend::kCuda || settings.backend == Backend::kNpu;
-  if (settings.allocator != (is_accelerator ? Allocator::kCaching : Allocator::kNone))
+  if (settings.allocator != (is_accelerator(settings.backend) ? Allocator::kCaching : Allocator::kNone))
     add("allocator", spelling(settings.allocator));
   if (settings.runtime_bytes != default_runtime_bytes(settings.backend))
     add("runtime-memory", size_argument(settings.runtime_bytes));
@@ -231,11 +227,11 @@ std::string why_nothing_fits(const PlanResult& result) {
   const GraphResult& graph = result.checked;
   const Settings& settings = result.plan.settings;
   if (graph.run.device.fits == false) {
-    if (settings.residency == Residency::kWhole)
-      return "the whole model " +
+    if (!judges_subgraphs(graph, settings))
+      return (settings.residency == Residency::kWhole ? "the whole model " : "the run ") +
              device_shortfall(graph.run.device, describe_moment(graph.run.worst, settings), settings) +
              what_would_do(result);
-    const size_t index = worst_subgraph(graph, [](const SubgraphResult& subgraph) { return subgraph.device.total(); });
+    const size_t index = largest_subgraph(graph);
     return fmt::format("the smallest piece that is still too large is {}. It {}{}", subgraph_subject(graph, index),
                        subgraph_shortfall(graph, graph.subgraphs[index], settings), what_would_do(result));
   }

@@ -70,7 +70,8 @@ std::string subgraph_moment(const GraphResult& graph, const SubgraphResult& subg
   const std::string parts = holdings({split.weights, split.statistics, split.activations, Bytes(), split.solver},
                                      "weights", statistics_noun(settings.calibration));
   const Peak* peak = subgraph.peak.get();
-  if (split.linear || peak == nullptr) return parts + during(split.phase, graph.strings[split.linear]);
+  if (split.linear || split.phase != Phase::kRunning || peak == nullptr)
+    return parts + during(split.phase, graph.strings[split.linear]);
   return fmt::format("{}, at node {}{}", parts, excerpt(peak->node),
                      peak->module.empty() ? "" : " in " + excerpt(peak->module));
 }
@@ -79,7 +80,7 @@ std::vector<Term> host_terms(const HostNeed& need) {
   const bool saving_is_worse = need.saving.at_least() > need.growth.at_least();
   return {{need.model, "of weights"},
           {need.process, "for the process"},
-          {larger(need.growth, need.saving), saving_is_worse ? "for saving" : "of caches and statistics"}};
+          {larger(need.growth, need.saving), saving_is_worse ? "for saving" : "added by the run"}};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "fxfit/core/units.h"
+#include "fxfit/model/graph.h"
 #include "report/findings/wording.h"
 #include "report/sections/sections.h"
 #include "report/verdict/jobs.h"
@@ -8,9 +9,9 @@
 namespace fxfit {
 namespace {
 
-std::string_view format_title(std::string_view format) {
-  if (format == "export") return "torch.export program";
-  return format == "onnx" ? "ONNX model" : "plain FX graph";
+std::string_view format_title(GraphFormat format) {
+  if (format == GraphFormat::kExport) return "torch.export program";
+  return format == GraphFormat::kOnnx ? "ONNX model" : "plain FX graph";
 }
 
 std::string describe_sizes(const GraphResult& graph, const Room& room) {
@@ -24,18 +25,13 @@ std::string describe_sizes(const GraphResult& graph, const Room& room) {
   return dims.empty() ? text : fmt::format("{} ({})", text, list_shortened(dims, room.list_items, room.name_width));
 }
 
-bool fails(const GraphResult& graph, const Settings& settings) {
-  return (settings.device && graph.run.device.fits != true) ||
-         (settings.host_memory_bytes && graph.run.host.fits != true);
-}
-
 Table file_table(std::span<const JobView> jobs, const Settings& settings, const Room& room) {
   constexpr size_t kSizesWidth = 20;
   Table table{{{"file"}, {"first input"}, {"subgraphs", Align::kRight}, {"device need", Align::kRight}}};
   if (settings.device) table.columns.push_back({"headroom", Align::kRight});
   for (const JobView& job : jobs) {
     const GraphResult& graph = *job.graph;
-    table.rows.push_back({{shorten(job.title, room.name_width), fails(graph, settings) ? Tone::kBad : Tone::kPlain},
+    table.rows.push_back({{shorten(job.title, room.name_width), job.fails() ? Tone::kBad : Tone::kPlain},
                           graph.shapes.empty() ? "" : shorten(describe_shape(graph.shapes.front()), kSizesWidth),
                           format_count(std::ssize(graph.subgraphs)),
                           size_cell(job.device->allocated)});
@@ -53,8 +49,7 @@ void describe_many_graphs(const Report& report, const Room& room, Document& docu
   document.table(file_table(std::span(jobs).first(shown), report.settings, room));
   const std::span rest = std::span(jobs).subspan(shown);
   if (rest.empty()) return;
-  const int64_t failing =
-      std::ranges::count_if(rest, [&](const JobView& job) { return fails(*job.graph, report.settings); });
+  const int64_t failing = std::ranges::count_if(rest, &JobView::fails);
   document.remark(fmt::format("and {}{}", format_count(std::ssize(rest), "more graph"),
                               failing == 0 ? "" : fmt::format(", {} of them failing", format_count(failing))));
 }
@@ -82,7 +77,7 @@ void describe_operator_calls(std::string_view label, std::vector<OperatorCalls> 
 }
 
 void describe_inputs(const GraphResult& graph, const Room& room, Document& document) {
-  document.heading(shorten(graph_title(graph), room.path_width), format_title(format_name(graph.format)));
+  document.heading(shorten(graph_title(graph), room.path_width), format_title(graph.format));
   document.field("sizes", describe_sizes(graph, room), Tone::kPlain);
   if (!graph.signature.outputs.empty()) {
     document.field("outputs", list_shortened(graph.signature.outputs, room.list_items, room.name_width), Tone::kPlain);

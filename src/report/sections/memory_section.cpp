@@ -103,14 +103,15 @@ void describe_tensors(std::string title, std::span<const LiveTensor> tensors, By
   if (!table.rows.empty()) document.table(table);
 }
 
-void describe_peak(const Peak& peak, Document& document) {
+void describe_peak(const Peak& peak, bool is_known, Document& document) {
+  const Bytes live = is_known ? peak.live_bytes : Bytes::unknown(peak.live_bytes.at_least());
   const std::string workspace =
       peak.workspace_bytes == Bytes() ? "" : fmt::format(" and {} of workspace", format_size(peak.workspace_bytes));
   document.field("peak",
-                 fmt::format("{} of live activations{} at {}{}", format_size(peak.live_bytes), workspace, peak.node,
+                 fmt::format("{} of live activations{} at {}{}", format_size(live), workspace, peak.node,
                              peak.module.empty() ? "" : " in " + peak.module),
                  Tone::kPlain);
-  describe_tensors("live tensor", peak.largest, peak.live_bytes, {}, document);
+  describe_tensors("live tensor", peak.largest, live, {}, document);
 }
 
 }  // namespace
@@ -160,13 +161,15 @@ void describe_memory(const GraphResult& graph, const Settings& settings, const R
   NeedTable needs(settings);
   for (const SubgraphRow& row : rows.shown) {
     const SubgraphResult& subgraph = graph.subgraphs[row.largest];
+    if (!is_cut && subgraph.device.total() == Bytes()) continue;  // As with a recipe that needs no data.
     needs.add(row_indices(row), shorten(row_targets(row, graph), room.name_width), subgraph.device, subgraph.fits,
               is_cut);
   }
   needs.add("all", settings.device && !is_whole ? "whole model (not judged)" : "whole model", graph.whole_model.device,
             graph.whole_model.fits, is_whole);
   document.table(needs.table());
-  if (settings.device && !is_cut) document.remark("this job does not go through the subgraphs, so they are not judged");
+  if (!is_cut && (settings.device || !is_whole))
+    document.remark("this job does not go through the subgraphs, so they are not judged");
   if (rows.members_differ) document.remark("a row of several subgraphs shows its largest");
   if (!rows.hidden.empty()) document.remark(describe_hidden(rows.hidden, graph, settings));
   if (graph.optimal_cuts) describe_optimal_cuts(*graph.optimal_cuts, graph, room, document);
@@ -175,7 +178,7 @@ void describe_memory(const GraphResult& graph, const Settings& settings, const R
 void describe_worst_peak(const GraphResult& graph, const Settings& settings, const Room& room, Document& document) {
   const RunResult& run = graph.run;
   if (!settings.device || run.device.fits == true) return;
-  describe_tensors("largest at the worst moment", run.worst.largest, total(run.worst.device), room, document);
+  describe_tensors("weight or activation at the peak", run.worst.largest, total(run.worst.device), room, document);
 }
 
 void list_subgraphs(const GraphResult& graph, Document& document) {
@@ -192,7 +195,7 @@ void list_subgraphs(const GraphResult& graph, Document& document) {
     list("outputs", subgraph.outputs);
     list("consumed", subgraph.consumed);
     list("nodes", subgraph.nodes);
-    if (subgraph.peak) describe_peak(*subgraph.peak, document);
+    if (subgraph.peak) describe_peak(*subgraph.peak, subgraph.peak_activation_bytes.known(), document);
   }
 }
 

@@ -15,37 +15,41 @@ namespace fxfit {
 namespace {
 
 struct LikeFailures {
-  const Failure* first;
+  const Failure* worst;
   int64_t count = 0;
 };
 
-// Failures are alike if their subjects differ only in numbers.
-std::vector<LikeFailures> fold_failures(const std::vector<Failure>& failures) {
+// Failures are alike if their subjects differ only in numbers. Of subgraphs, the largest stands for the rest.
+std::vector<LikeFailures> fold_failures(const Report& report) {
+  const auto need = [&](const Failure& failure) {
+    if (failure.check != Check::kSubgraph) return int64_t{0};
+    return report.graphs[failure.item].subgraphs[failure.subgraph].device.total().at_least();
+  };
   std::vector<LikeFailures> groups;
   absl::flat_hash_map<std::string, size_t> group_of;
-  for (const Failure& failure : failures) {
+  for (const Failure& failure : report.failures) {
     if (failure.check == Check::kKernel || failure.check == Check::kGrowth || failure.check == Check::kCaveat) continue;
     const auto [found, is_new] = group_of.try_emplace(name_stem(failure.subject), groups.size());
     if (is_new) groups.push_back({&failure});
-    ++groups[found->second].count;
+    LikeFailures& group = groups[found->second];
+    if (need(failure) > need(*group.worst)) group.worst = &failure;
+    ++group.count;
   }
   return groups;
 }
 
 void describe_sums(const JobView& job, const Report& report, const Room& room, Document& document) {
   const Settings& settings = report.settings;
-  const auto tone = [](bool is_judged, std::optional<bool> fits) {
-    return is_judged && fits != true ? Tone::kBad : Tone::kPlain;
-  };
+  const auto tone = [](bool fails) { return fails ? Tone::kBad : Tone::kPlain; };
   const std::string moment =
       job.program != nullptr ? describe_moment(job.program->worst) : describe_moment(*job.worst, settings);
   // A failure has said this already.
   if (job.device->fits != false) document.field("worst", shorten(moment, room.message_width), Tone::kPlain);
-  document.field("device", device_sum(*job.device, settings), tone(settings.device.has_value(), job.device->fits));
+  document.field("device", device_sum(*job.device, settings), tone(job.fails_device));
   if (job.graph == nullptr) return;
   const RunResult& run = job.graph->run;
   if (settings.calibrates() || settings.host_memory_bytes) {
-    document.field("host", host_sum(run.host, settings), tone(settings.host_memory_bytes.has_value(), run.host.fits));
+    document.field("host", host_sum(run.host, settings), tone(job.fails_host));
   }
   if (run.disk_bytes != Bytes()) document.field("disk", format_size(run.disk_bytes) + " for offloading", Tone::kPlain);
 }
@@ -89,15 +93,15 @@ void describe_conclusion(const Report& report, const Room& room, Document& docum
 }
 
 void describe_failures(const Report& report, const Room& room, Document& document) {
-  const std::vector<LikeFailures> groups = fold_failures(report.failures);
+  const std::vector<LikeFailures> groups = fold_failures(report);
   if (groups.empty()) return;
   document.heading("Failures", "");
   const size_t shown = std::min(groups.size(), room.failures);
-  for (const auto& [first, count] : std::span(groups).first(shown)) {
+  for (const auto& [worst, count] : std::span(groups).first(shown)) {
     const std::string others = count == 1 ? "" : fmt::format(", and {} more like it", format_count(count - 1));
-    document.entry(shorten(first->subject, room.path_width) + others,
-                   report.graphs.size() + report.programs.size() > 1 ? shorten(first->path, room.name_width) : "",
-                   shorten(first->message, room.message_width));
+    document.entry(shorten(worst->subject, room.path_width) + others,
+                   report.graphs.size() + report.programs.size() > 1 ? shorten(worst->path, room.name_width) : "",
+                   shorten(worst->message, room.message_width));
   }
   int64_t hidden = 0;
   for (const LikeFailures& group : std::span(groups).subspan(shown)) hidden += group.count;

@@ -18,11 +18,12 @@ std::vector<JobView> jobs_by_need(const Report& report) {
     if (program.is_judged_with_forward()) continue;
     jobs.push_back({program.path, program_place(program), &program.device, &program.worst, nullptr, &program});
   }
-  const Settings& settings = report.settings;
-  std::ranges::stable_sort(jobs, std::greater(), [&](const JobView& job) {
-    return std::tuple(settings.device && job.device->fits != true,
-                      settings.host_memory_bytes && job.graph != nullptr && job.graph->run.host.fits != true,
-                      job.device->reserved.at_least());
+  for (JobView& job : jobs) {
+    job.fails_device = report.settings.device && job.device->fits != true;
+    job.fails_host = report.settings.host_memory_bytes && job.graph != nullptr && job.graph->run.host.fits != true;
+  }
+  std::ranges::stable_sort(jobs, std::greater(), [](const JobView& job) {
+    return std::tuple(job.fails_device, job.fails_host, job.device->reserved.at_least());
   });
   return jobs;
 }

@@ -15,6 +15,10 @@ struct JobView {
   const Stretch* worst = nullptr;
   const GraphResult* graph = nullptr;  // One of these two is set.
   const ProgramResult* program = nullptr;
+  bool fails_device = false;
+  bool fails_host = false;
+
+  [[nodiscard]] bool fails() const { return fails_device || fails_host; }
 };
 
 // Those that fail come first, then the largest.

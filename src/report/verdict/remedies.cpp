@@ -83,13 +83,9 @@ class Adviser {
   void advise_a_larger_device() {
     if (!job_.device->reserved.known()) return;
     const int64_t need = device_total(*job_.device, settings_).at_least();
-    std::optional<Device> least;
-    for (Device& preset : device_presets()) {
-      if (preset.backend != settings_.backend || preset.memory_bytes < need) continue;
-      if (!least || preset.memory_bytes < least->memory_bytes) least = std::move(preset);
-    }
+    const std::optional<Device> least = smallest_preset(need, settings_.backend);
     add(kLargerDevice, "use a device with at least {}{}", size_rounded_up(need),
-        least ? ", such as " + least->name : "");
+        least && least->backend == settings_.backend ? ", such as " + least->name : "");
   }
 
   void advise_on_host(const HostNeed& host) {

@@ -39,6 +39,27 @@ struct Tally {
   }
 };
 
+// What a sentence says of each check. Those that fail come first, since they explain the verdict.
+class Clauses {
+ public:
+  explicit Clauses(const std::vector<Failure>& failures) {
+    for (const Failure& failure : failures) failed_.insert(failure.check);
+  }
+
+  void add(std::string text, std::initializer_list<Check> checks = {}) {
+    const bool has_failed = std::ranges::any_of(checks, [&](Check check) { return failed_.contains(check); });
+    texts_.insert(has_failed ? texts_.begin() + failing_++ : texts_.end(), std::move(text));
+  }
+
+  [[nodiscard]] bool empty() const { return texts_.empty(); }
+  [[nodiscard]] std::string joined() const { return fmt::to_string(fmt::join(texts_, "; ")); }
+
+ private:
+  absl::flat_hash_set<Check> failed_;
+  std::vector<std::string> texts_;
+  ptrdiff_t failing_ = 0;
+};
+
 std::string describe_device(const Device& device, std::string_view aside) {
   if (device.name.empty() && aside.empty()) return format_size(device.memory_bytes);
   if (device.name.empty()) return fmt::format("{} ({})", format_size(device.memory_bytes), aside);
@@ -87,16 +108,18 @@ std::string kernel_clause(const Report& report, const std::string& place) {
                      report.settings.fail_on_fallback ? "" : " (allowed without --fail-on-fallback)");
 }
 
-void add_device_clauses(const Report& report, const Device& device, std::vector<std::string>& clauses) {
+void add_device_clauses(const Report& report, const Device& device, Clauses& clauses) {
   const int64_t reserve = report.settings.reserve_bytes;
   const std::string place = describe_device(device, reserve == 0 ? "no reserve" : format_size(reserve) + " reserved");
-  if (!report.graphs.empty()) clauses.push_back(graph_clause(report, place));
-  if (!report.programs.empty()) clauses.push_back(program_clause(report) + (clauses.empty() ? " " + place : ""));
+  if (!report.graphs.empty())
+    clauses.add(graph_clause(report, place), {Check::kSubgraph, Check::kRun, Check::kWholeModel});
+  if (!report.programs.empty())
+    clauses.add(program_clause(report) + (clauses.empty() ? " " + place : ""), {Check::kProgram});
   Tally launches;
   for (const KernelResult& kernel : report.kernels) {
     if (kernel.launch) launches.add(kernel.launch->fits);
   }
-  if (launches.missing() > 0) clauses.push_back(launches.clause("kernel") + " when first launched");
+  if (launches.missing() > 0) clauses.add(launches.clause("kernel") + " when first launched", {Check::kLaunch});
 }
 
 // Empty if there are none, or if they are beside the point of a failure.
@@ -117,24 +140,23 @@ std::string caveat_clause(const Report& report) {
 
 std::string verdict_sentence(const Report& report) {
   const Settings& settings = report.settings;
-  std::vector<std::string> clauses;
+  Clauses clauses(report.failures);
   if (settings.device) add_device_clauses(report, *settings.device, clauses);
   if (!report.graphs.empty() && settings.host_memory_bytes) {
-    clauses.push_back(host_clause(report, *settings.host_memory_bytes));
+    clauses.add(host_clause(report, *settings.host_memory_bytes), {Check::kHost});
   }
   if (settings.device && !report.kernels.empty() && (clauses.empty() || has_npu_kernels(report))) {
-    clauses.push_back(kernel_clause(report, clauses.empty() ? " on " + describe_device(*settings.device, "") : ""));
+    clauses.add(kernel_clause(report, clauses.empty() ? " on " + describe_device(*settings.device, "") : ""),
+                {Check::kKernel});
   }
-  if (report.baseline && report.baseline->limit) clauses.push_back(growth_clause(*report.baseline));
-  if (std::ranges::count(report.failures, Check::kInput, &Failure::check) > 0) {
-    clauses.emplace_back("part of the input could not be read");
-  }
-  if (std::string caveats = caveat_clause(report); !caveats.empty()) clauses.push_back(std::move(caveats));
+  if (report.baseline && report.baseline->limit) clauses.add(growth_clause(*report.baseline), {Check::kGrowth});
+
+  if (std::string caveats = caveat_clause(report); !caveats.empty()) clauses.add(std::move(caveats));
   if (!settings.device) {
-    clauses.push_back(fmt::format("give --device NAME or --device-memory SIZE for a verdict{}",
-                                  clauses.empty() ? "" : " on the device"));
+    clauses.add(fmt::format("give --device NAME or --device-memory SIZE for a verdict{}",
+                            clauses.empty() ? "" : " on the device"));
   }
-  return clauses.empty() ? "there was nothing to judge" : fmt::format("{}", fmt::join(clauses, "; "));
+  return clauses.empty() ? "there was nothing to judge" : clauses.joined();
 }
 
 }  // namespace fxfit

@@ -143,11 +143,7 @@ void judge_inputs(Report& report) {
   std::vector<Statement> said;
   for (const Finding& finding : report.findings) said.push_back(word(finding));
   if (const std::optional<Statement> steps = state_several_steps(report.programs)) said.push_back(*steps);
-  for (const Statement& statement : said) {
-    if (statement.severity == Severity::kWarning) report.warnings.push_back(statement.text);
-    if (statement.severity == Severity::kUnknown)
-      report.failures.push_back({"", "input", statement.text, Check::kInput});
-  }
+
   take_caveats("", std::move(said), report);
 }
 

@@ -99,3 +99,34 @@ def test_every_rendering_gives_the_verdict(fxfit, tmp_path, arguments, verdict):
     kinds = [case.get("name").split()[0] for case in suites.iter("testcase")]
     assert kinds.count("subgraph") == sum(len(graph["partition"]["subgraphs"]) for graph in report["graphs"])
     assert kinds.count("kernel") == len(report["kernels"])
+
+
+@pytest.mark.parametrize("shape, verdict", [("1x512", "PASS"), ("32x4096", "FAIL")])
+def test_a_recipe_on_a_preset_takes_one_screen_and_ends_with_the_verdict(fxfit, shape, verdict):
+    job = [MODEL, "--recipe", "data/examples/recipe.yaml", "--device", "t4"]
+    *lines, last = fxfit("check", *job, "--shape", f"input_ids={shape}", code=None).stdout.splitlines()
+    assert len(lines) < 50
+    assert max(map(len, lines)) <= 100
+    assert last.startswith(verdict)
+    assert lines[-1].startswith("  to fit") == (verdict == "FAIL")
+
+
+def test_a_failure_names_the_largest_subgraph_and_the_phase_of_its_peak(fxfit):
+    job = ["check", MODEL, "--calibration", "awq", "--device-memory", "2GiB"]
+    subgraphs = fxfit.json(*job, code=1)["graphs"][0]["partition"]["subgraphs"]
+    largest = max(subgraphs, key=lambda subgraph: subgraph["device_bytes"])
+    failures = " ".join(fxfit(*job, code=1).stdout.partition("Failures")[2].split())
+    assert failures.startswith(f"subgraph {largest['index']} ")
+    assert f"while {largest['device_split']['phase']}" in failures
+
+
+def test_a_recipe_that_needs_no_data_blames_no_subgraph(fxfit, tmp_path):
+    recipe = tmp_path / "fp8.yaml"
+    recipe.write_text("a_stage: {a_modifiers: {QuantizationModifier: {targets: [Linear], scheme: FP8_DYNAMIC}}}")
+    job = [MODEL, "--recipe", recipe, "--device-memory", "1MiB"]
+    assert " 0 B " not in fxfit("check", *job, code=1).stdout
+    assert fxfit.json("plan", *job, code=1)["message"].startswith("the run needs")
+
+
+def test_a_peak_beside_an_unknown_size_is_a_lower_bound(fxfit):
+    assert "at least 32 B of live activations" in fxfit("partition", "tests/fixtures/nonzero.pt2").stdout

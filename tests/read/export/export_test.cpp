@@ -69,7 +69,7 @@ TEST(Export, APathMayHoldCommasInBrackets) {
 }
 
 TEST(Export, AModulesNameMayHoldTheStacksSeparators) {
-  for (const std::string name : {"a;b", "a,b", ";"}) {
+  for (const std::string name : {"a;b", "a,b", ";", "a,b;c", "d.a;b,c", "d.x,y,z;w", "a,b.c;d"}) {
     const std::string outer = fmt::format("L__self__{0},{0},pkg.Block", name);
     const Graph graph = read(program(in_module("y", fmt::format("{0};L__self__{1}.up,{1}.up,nn.Linear", outer, name))));
     ASSERT_EQ(graph.calls.size(), 2) << name;

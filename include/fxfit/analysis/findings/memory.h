@@ -16,7 +16,10 @@ struct UnboundSymbols {
   GraphFormat format;
 };
 
-struct UnevaluatedSize {};
+struct UnevaluatedSize {
+  GraphFormat format;
+  std::string advice;  // The reader's, if it has any.
+};
 
 struct OpaqueModules {
   std::vector<std::string> modules;

@@ -32,9 +32,6 @@ struct UnvalidatedRanks {
 // A target lies inside attention, so llm-compressor traces the eager kind.
 struct EagerAttentionAssumed {};
 
-// As above, but a fused kernel was asked for.
-struct EagerAttentionNotCounted {};
-
 // The release of llm-compressor that the figures follow.
 struct FollowedRelease {
   std::string version;
@@ -69,9 +66,8 @@ struct SavingMayNotFit {
   int64_t bytes = 0;
 };
 
-using RecipeFinding =
-    std::variant<UnknownModifier, UnmodelledField, UnvalidatedModifier, UnvalidatedRanks, EagerAttentionAssumed,
-                 EagerAttentionNotCounted, FollowedRelease, DroppedFeature, IdleIgnorePattern, UnsplitExperts,
-                 NoBatchInput, NoLinearToCalibrate, SavingMayNotFit>;
+using RecipeFinding = std::variant<UnknownModifier, UnmodelledField, UnvalidatedModifier, UnvalidatedRanks,
+                                   EagerAttentionAssumed, FollowedRelease, DroppedFeature, IdleIgnorePattern,
+                                   UnsplitExperts, NoBatchInput, NoLinearToCalibrate, SavingMayNotFit>;
 
 }  // namespace fxfit

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cctype>
-#include <charconv>
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/limits.h"
@@ -89,12 +88,8 @@ class SympyParser {
   ExprId atom(std::string_view word) {
     if (word == "true" || word == "True") return builder_.integer(1);
     if (word == "false" || word == "False") return builder_.integer(0);
-    const auto parses_as = [&](auto& number) {
-      const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), number);
-      return problem == std::errc() && end == word.data() + word.size();
-    };
-    if (int64_t integer = 0; parses_as(integer)) return builder_.integer(integer);
-    if (double real = 0; parses_as(real)) return builder_.real(real);
+    if (const auto integer = number_in<int64_t>(word)) return builder_.integer(*integer);
+    if (const auto real = number_in<double>(word)) return builder_.real(*real);
     return builder_.unknown_size();
   }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fxfit/core/limits.h"
+#include "fxfit/core/text.h"
 
 namespace fxfit::wrapper {
 namespace {

@@ -19,11 +19,6 @@ enum class Returns : uint8_t {
   kAttention,         // The output, a float32 for each of its rows, and a few integers.
 };
 
-bool is_listed(std::string_view name, std::string_view names) {
-  const std::vector<std::string_view> all = split(names, ' ');
-  return std::ranges::find(all, name) != all.end();
-}
-
 Returns returns_of(std::string_view op) {
   const std::string_view space = op.substr(0, op.find('.'));
   const std::string_view name = text_after(op, ".", ".");
@@ -33,17 +28,37 @@ Returns returns_of(std::string_view op) {
   if (space != "aten" && space != "extern_kernels") return Returns::kUnknown;
   if (name.ends_with("_backward")) return Returns::kOperandType;
   if (name.starts_with("_scaled_dot_product_")) return Returns::kAttention;
-  if (contains(name, "max_pool") || is_listed(name, "sort topk kthvalue max min median nanmedian mode cummax cummin")) {
+  if (contains(name, "max_pool") ||
+      is_among(name, {"sort", "topk", "kthvalue", "max", "min", "median", "nanmedian", "mode", "cummax", "cummin"})) {
     return Returns::kValuesAndIndices;
   }
-  if (is_listed(name, "nonzero argsort argmax argmin multinomial randperm searchsorted bucketize"))
+  if (is_among(name,
+               {"nonzero", "argsort", "argmax", "argmin", "multinomial", "randperm", "searchsorted", "bucketize"}))
     return Returns::kIndices;
-  if (is_listed(name, "cumsum cumprod")) return Returns::kRunningTotal;
+  if (is_among(name, {"cumsum", "cumprod"})) return Returns::kRunningTotal;
   const bool keeps_type = contains(name, "avg_pool") || contains(name, "upsample_") || name.starts_with("scatter") ||
-                          is_listed(name,
-                                    "convolution mm bmm addmm baddbmm _grouped_mm cat clone index index_put index_add "
-                                    "index_select gather embedding masked_select masked_scatter grid_sampler_2d "
-                                    "grid_sampler_3d _cdist_forward _softmax _log_softmax logcumsumexp");
+                          is_among(name, {"convolution",
+                                          "mm",
+                                          "bmm",
+                                          "addmm",
+                                          "baddbmm",
+                                          "_grouped_mm",
+                                          "cat",
+                                          "clone",
+                                          "index",
+                                          "index_put",
+                                          "index_add",
+                                          "index_select",
+                                          "gather",
+                                          "embedding",
+                                          "masked_select",
+                                          "masked_scatter",
+                                          "grid_sampler_2d",
+                                          "grid_sampler_3d",
+                                          "_cdist_forward",
+                                          "_softmax",
+                                          "_log_softmax",
+                                          "logcumsumexp"});
   return keeps_type ? Returns::kOperandType : Returns::kUnknown;
 }
 

@@ -15,8 +15,12 @@ Statement state(const UnboundSymbols& found) {
              is_one ? "" : "s", list_names(found.symbols), excerpt(found.symbols.front()), is_one ? "" : " and so on");
 }
 
-Statement state(const UnevaluatedSize&) {
-  return say(kUnknown, "a size is an expression that fxfit cannot evaluate here; export again at these sizes");
+Statement state(const UnevaluatedSize& found) {
+  if (found.format == GraphFormat::kExport) {
+    return say(kUnknown, "a size is an expression that fxfit cannot evaluate here; export again at these sizes");
+  }
+  return say(kUnknown, "the file leaves a size out, or gives one that fxfit cannot evaluate; {}",
+             found.advice.empty() ? "write that size into it as a number" : found.advice);
 }
 
 Statement state(const OpaqueModules& found) {

@@ -32,12 +32,6 @@ Statement state(const EagerAttentionAssumed&) {
              "with targets inside attention, llm-compressor runs eager attention, so --attention math is assumed");
 }
 
-Statement state(const EagerAttentionNotCounted&) {
-  return say(kWarning,
-             "with targets inside attention, llm-compressor runs eager attention, which holds the score matrices; "
-             "--attention math counts them");
-}
-
 Statement state(const FollowedRelease& found) {
   return say(kNote, "the figures follow llm-compressor {}", found.version);
 }

@@ -34,14 +34,6 @@ Statement word(const Finding& finding) {
   return std::visit([](const auto& subject) { return word_subject(subject); }, finding);
 }
 
-std::vector<std::string> sentences(const Findings& findings, Severity severity) {
-  std::vector<std::string> texts;
-  for (const Finding& finding : findings) {
-    if (Statement statement = word(finding); statement.severity == severity) texts.push_back(std::move(statement.text));
-  }
-  return texts;
-}
-
 Error worded(const Error& error) {
   const auto* refusal = dynamic_cast<const Refusal*>(&error);
   return refusal != nullptr ? Error(word(refusal->finding()).text) : error;
