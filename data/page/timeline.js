@@ -1,21 +1,19 @@
 // A few words for the axis, and all that is known of where each moment lies.
 function nameMoments(moments, { program, partner }) {
-  let latest = null; // The subgraph, while its modifiers last.
-  return moments.map(({ phase, subgraph, modifier, module, kind, line }, index) => {
+  return moments.map(({ phase, subgraph, modifier, module, kind, line, step }, index) => {
     if (kind) {
       const start = (kind === program.kind ? program : partner).line;
       if (line <= start) return { label: `${kind} inputs`, title: `${capitalized(kind)} program, receiving its inputs` };
       return { label: `${kind}, line ${line}`, title: `${capitalized(kind)} program, line ${line}${module ? `, allocating ${module}` : ""}` };
     }
-    if (modifier !== moments[index - 1]?.modifier) latest = null;
-    latest = subgraph ?? latest;
+    const before = moments[index - 1]?.step === step - 1 ? moments[index - 1].subgraph : null;
     const doing = module ? `${phase} ${module}` : phase;
     const named = (label, title) => ({ label, title: capitalized(title) + (modifier ? ` (${modifier})` : "") });
     if (subgraph !== null) return named(`subgraph ${subgraph}`, `subgraph ${subgraph}, ${doing}`);
     if (phase !== "running") return named(phase, doing);
     if (module) return named(module.match(/^.*?\.\d+\b/)?.[0] ?? module, doing); // Up to the layer's number.
-    if (latest !== null) return named(`subgraph ${latest}`, `after subgraph ${latest}, with its weights put away`);
-    return index === 0 ? named("start", "at the start") : named("model", "running the model, outside its modules");
+    if (before !== null) return named(`subgraph ${before}`, `after subgraph ${before}, with its weights put away`);
+    return step === 0 ? named("start", "at the start") : named("model", "outside any subgraph or module");
   });
 }
 

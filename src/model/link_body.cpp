@@ -7,6 +7,7 @@
 namespace fxfit {
 namespace {
 
+// Joins each value of one body to the node that makes it, and puts the nodes in order.
 class Linker {
  public:
   Linker(Graph& graph, Body& body, std::span<const ValueId> captured)

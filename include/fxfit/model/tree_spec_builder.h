@@ -7,6 +7,7 @@
 
 namespace fxfit {
 
+// Adds trees, storing equal ones once.
 class TreeSpecBuilder {
  public:
   // An empty container is a node of its own, and no leaf.

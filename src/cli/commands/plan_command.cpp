@@ -26,8 +26,10 @@ Outcome run_plan(const Options& options, const Log& log) {
   for (const std::string& warning : plan_warnings(result)) log.warning(fmt::format("{}: {}", path, warning));
   const Found found{.graphs = true, .models = !files.front().exported.empty()};
   for (const std::string& warning : idle_option_warnings(options, found)) log.warning(warning);
+  std::vector<std::string> input{path.starts_with('-') && path != "-" ? "./" + path : path};
+  input.insert(input.end(), options.export_words.begin(), options.export_words.end());
   write_to_stdout([&](Sink& sink) {
-    options.json ? write_plan_json(result, sink) : write_plan_text(result, stdout_takes_colour(), sink);
+    options.json ? write_plan_json(result, input, sink) : write_plan_text(result, input, stdout_takes_colour(), sink);
   });
   return result.fits ? Outcome::kPassed : Outcome::kFailed;
 }

@@ -93,11 +93,11 @@ std::vector<std::string> export_command(const Options& options) {
   words.insert(words.end(), options.export_words.begin(), options.export_words.end());
   const bool has_images =
       std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("--image"); });
-  if (options.exports_static) words.emplace_back("--static");
+  const bool is_static = std::ranges::count(words, "--static") > 0;
   for (const auto& [input, sizes] : options.settings.shapes) {
     if (input != "input_ids" || sizes.size() != 2) continue;
-    if (options.exports_static || has_images) words.push_back(fmt::format("--batch={}", sizes[0]));
-    if (options.exports_static) words.push_back(fmt::format("--sequence={}", sizes[1]));
+    if (is_static || has_images) words.push_back(fmt::format("--batch={}", sizes[0]));
+    if (is_static) words.push_back(fmt::format("--sequence={}", sizes[1]));
   }
   return words;
 }

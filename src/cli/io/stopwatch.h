@@ -5,6 +5,7 @@
 
 namespace fxfit {
 
+// Times the phases of a run.
 class Stopwatch {
  public:
   // Milliseconds since the last lap, or since the start.

@@ -119,7 +119,7 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"dtype", Arity::kOne, "NAME", "Exporting a model", kAnalyses, "The weights' type [the config's]",
      [](Text text, Options& o) { o.export_words.push_back(fmt::format("--dtype={}", text)); }},
     {"static", Arity::kFlag, "", "Exporting a model", kAnalyses, "Export at the sizes of --shape, for a model that allows no others",
-     [](Text text, Options& o) { o.exports_static = text == "true"; }},
+     [](Text text, Options& o) { if (text == "true") o.export_words.emplace_back("--static"); }},
     {"images", Arity::kOne, "N", "Exporting a model", kAnalyses, "Images in each sample",
      [](Text text, Options& o) { o.export_words.push_back(fmt::format("--images={}", parse_typed_count(text))); }},
     {"image-size", Arity::kOne, "HxW", "Exporting a model", kAnalyses, "Their height and width",

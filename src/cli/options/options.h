@@ -36,8 +36,8 @@ struct Options {
 
   std::string config;
   std::string recipe;
-  std::vector<std::string> export_words;  // For fxfit-export.
-  bool exports_static = false;
+  std::vector<std::string> export_words;  // Options that fxfit and fxfit-export spell alike.
+
   std::vector<std::string> typed;     // The options that the command line sets.
   std::vector<std::string> warnings;  // Of values that may not be what was meant.
 };

@@ -67,6 +67,7 @@ std::vector<TreeKey> field_keys(std::span<const std::string> names) {
   return keys;
 }
 
+// Reads a program's input and output specs into one set of trees.
 class SpecReader {
  public:
   explicit SpecReader(const NamedTupleFields& namedtuple_fields) : namedtuple_fields_(&namedtuple_fields) {}

@@ -93,6 +93,7 @@ bool has_dynamic_axis(const Literal& meta) {
   return false;
 }
 
+// Takes a kernel's axes, features and benchmark arguments from its inductor_meta.
 class PlanReader {
  public:
   GroupPlan read(const Literal& meta) && {

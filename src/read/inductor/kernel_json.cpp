@@ -29,6 +29,7 @@ bool has_kernel_key(const Literal& record) {
   return std::any_of(kKernelKeys.begin(), kKernelKeys.end(), [&](std::string_view key) { return record.find(key); });
 }
 
+// Makes a kernel of each JSON record, and counts the lines that it passes.
 class RecordReader {
  public:
   explicit RecordReader(std::string_view text) : counted_to_(text.data()) {}

@@ -28,6 +28,7 @@ bool is_word(char character) {
   return absl::ascii_isalnum(byte) || byte == '_' || byte == '.' || byte >= 0x80;
 }
 
+// Reads one Python literal by recursive descent.
 class Parser {
  public:
   Parser(std::string_view line, const NextLine& next_line, LiteralTree& tree)

@@ -10,6 +10,7 @@
 namespace fxfit::onnx_reader {
 namespace {
 
+// Turns a node's attributes into arguments.
 class AttributeWriter {
  public:
   AttributeWriter(std::span<const AttributeBody> bodies, GraphBuilder& builder, std::vector<Argument>& arguments)

@@ -39,6 +39,7 @@ struct Function {
   std::vector<onnx::ValueInfoProto> value_info;
 };
 
+// Stops inlining at the limit.
 class Budget {
  public:
   void spend(size_t bytes) {
@@ -116,6 +117,7 @@ class CallSite {
   Nodes passed_through_;
 };
 
+// Replaces calls of the model's functions, at any depth.
 class Inliner {
  public:
   explicit Inliner(const onnx::ModelProto& model) {

@@ -139,6 +139,7 @@ class ScopedNames {
   TextMap<size_t> call_counts_;  // Of the modules that have nodes of their own.
 };
 
+// Finds where module calls start and end, from the stacks of successive nodes.
 class CallTracker {
  public:
   explicit CallTracker(GraphBuilder& builder) : builder_(builder), graph_(builder.graph()) { module_at(""); }

@@ -45,6 +45,7 @@ struct ValueState {
   const onnx::ValueInfoProto* declared;
 };
 
+// Builds the graph node by node, inferring the shapes that the file leaves out.
 class Reader {
  public:
   Reader(const onnx::ModelProto& model, Graph& graph)

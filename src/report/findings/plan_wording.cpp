@@ -104,10 +104,11 @@ std::string what_would_do(const PlanResult& result) {
 
 }  // namespace
 
-std::vector<std::string> check_arguments(const Plan& plan, const std::string& path) {
+std::vector<std::string> check_arguments(const Plan& plan, const std::vector<std::string>& input) {
   const Settings& settings = plan.settings;
   const Settings defaults;
-  std::vector<std::string> words{"check", path.starts_with('-') && path != "-" ? "./" + path : path};
+  std::vector<std::string> words{"check"};
+  words.insert(words.end(), input.begin(), input.end());
   const auto add = [&](std::string_view option, const auto& value) {
     words.insert(words.end(), {fmt::format("--{}", option), fmt::format("{}", value)});
   };
@@ -144,9 +145,9 @@ std::vector<std::string> check_arguments(const Plan& plan, const std::string& pa
   return words;
 }
 
-std::string check_command(const Plan& plan, const std::string& path) {
+std::string check_command(const Plan& plan, const std::vector<std::string>& input) {
   std::string command = "fxfit";
-  for (const std::string& word : check_arguments(plan, path)) command.append(" ").append(shell_word(word));
+  for (const std::string& word : check_arguments(plan, input)) command.append(" ").append(shell_word(word));
   return command;
 }
 

@@ -12,9 +12,9 @@
 namespace fxfit {
 
 // What follows `fxfit` to confirm the plan.
-std::vector<std::string> check_arguments(const Plan& plan, const std::string& path);
+std::vector<std::string> check_arguments(const Plan& plan, const std::vector<std::string>& input);
 // The same, quoted for a POSIX shell.
-std::string check_command(const Plan& plan, const std::string& path);
+std::string check_command(const Plan& plan, const std::vector<std::string>& input);
 
 // Lines of Python, with llm-compressor's own names.
 std::vector<std::string> llm_compressor_lines(const Plan& plan);

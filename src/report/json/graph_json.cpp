@@ -10,6 +10,7 @@
 namespace fxfit {
 namespace {
 
+// Writes one of the report's `graphs`.
 class GraphWriter {
  public:
   GraphWriter(const GraphResult& graph, const Settings& settings, Abridgement most, JsonWriter& json)

@@ -11,7 +11,7 @@
 namespace fxfit {
 namespace {
 
-void write_plan(const Plan& plan, const std::string& path, JsonWriter& json) {
+void write_plan(const Plan& plan, const std::vector<std::string>& input, JsonWriter& json) {
   json.object([&] {
     json.member("targets", plan.settings.targets);
     json.member("targets_per_subgraph", plan.settings.targets_per_subgraph);
@@ -29,18 +29,18 @@ void write_plan(const Plan& plan, const std::string& path, JsonWriter& json) {
     json.member("host_bytes", plan.host_bytes);
     json.member("disk_bytes", plan.disk_bytes);
     json.member("llm_compressor", fmt::format("{}", fmt::join(llm_compressor_lines(plan), "\n")));
-    json.member("check_command", check_command(plan, path));
-    json.member("check_arguments", check_arguments(plan, path));
+    json.member("check_command", check_command(plan, input));
+    json.member("check_arguments", check_arguments(plan, input));
   });
 }
 
 }  // namespace
 
-void write_plan_json(const PlanResult& result, Sink& sink) {
+void write_plan_json(const PlanResult& result, const std::vector<std::string>& input, Sink& sink) {
   JsonWriter json(sink);
   const GraphResult& graph = result.checked;
   const auto plan_or_null = [&](std::string_view key, const Plan* plan) {
-    plan != nullptr ? write_plan(*plan, graph.path, json.key(key)) : json.member(key, nullptr);
+    plan != nullptr ? write_plan(*plan, input, json.key(key)) : json.member(key, nullptr);
   };
   json.object([&] {
     json.member("report_version", kReportVersion);

@@ -25,6 +25,7 @@ class Document {
   virtual void verdict(Verdict verdict, std::string_view sentence) = 0;
 };
 
+// Wraps text and aligns tables.
 class TerminalDocument final : public Document {
  public:
   TerminalDocument(Sink& sink, bool colour) : sink_(sink), colour_(colour) {}
@@ -47,6 +48,7 @@ class TerminalDocument final : public Document {
   Block last_ = Block::kNothing;
 };
 
+// GitHub's Markdown, cut to fit a comment.
 class MarkdownDocument final : public Document {
  public:
   explicit MarkdownDocument(Sink& sink) : sink_(sink) {}

@@ -51,9 +51,9 @@ void describe_plan(const Plan& plan, Document& document) {
   document.field("host", against(plan.host_bytes, settings.host_memory_bytes), Tone::kPlain);
 }
 
-void write_commands(const Plan& plan, const std::string& path, bool colour, Sink& sink) {
+void write_commands(const Plan& plan, const std::vector<std::string>& input, bool colour, Sink& sink) {
   write_code("In llm-compressor:", llm_compressor_lines(plan), colour, sink);
-  write_code("To confirm:", {check_command(plan, path)}, colour, sink);
+  write_code("To confirm:", {check_command(plan, input)}, colour, sink);
 }
 
 std::string conclusion(const PlanResult& result) {
@@ -67,7 +67,7 @@ std::string conclusion(const PlanResult& result) {
 
 }  // namespace
 
-void write_plan_text(const PlanResult& result, bool colour, Sink& sink) {
+void write_plan_text(const PlanResult& result, const std::vector<std::string>& input, bool colour, Sink& sink) {
   TerminalDocument document(sink, colour);
   const GraphResult& graph = result.checked;
   document.heading(result.fits ? "Plan" : "Closest settings", graph.path);
@@ -79,11 +79,11 @@ void write_plan_text(const PlanResult& result, bool colour, Sink& sink) {
   for (const Sacrifice& sacrifice : result.sacrifices)
     document.field("or", describe_sacrifice(sacrifice), Tone::kWarning);
   if (graph.optimal_cuts) describe_optimal_cuts(*graph.optimal_cuts, graph, kPlanRoom, document);
-  if (result.fits) write_commands(result.plan, graph.path, colour, sink);
+  if (result.fits) write_commands(result.plan, input, colour, sink);
   if (result.runner_up) {
     document.heading("Runner-up", "needs far less of the host");
     describe_plan(*result.runner_up, document);
-    write_commands(*result.runner_up, graph.path, colour, sink);
+    write_commands(*result.runner_up, input, colour, sink);
   }
   sink.write('\n');
   document.verdict(result.fits ? Verdict::kPass : Verdict::kFail, conclusion(result));

@@ -153,3 +153,9 @@ def test_the_exporter_ends_with_fxfit(fxfit, exporter):
         run.terminate()
     assert os.read(reader, 8) == b""
     os.close(reader)
+
+
+def test_the_command_that_confirms_a_plan_uses_the_same_export(fxfit, exporter):
+    plan = fxfit.json("plan", "hf:a/b", "--dtype", "float32", "--device", "h100")["plan"]
+    fxfit(*plan["check_arguments"])
+    assert len(exporter.calls) == 1

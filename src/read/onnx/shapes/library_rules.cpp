@@ -56,6 +56,7 @@ std::optional<onnx::TensorProto> constant_of(const Facts& facts, const Sizes& si
   return tensor;
 }
 
+// Shows one node to libonnx's rule, and takes its results.
 class Context : public onnx::InferenceContext {
  public:
   explicit Context(const NodeView& node)
