@@ -34,9 +34,11 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0, help="that of the first job")
     parser.add_argument("--pruning", action="store_true", help="SparseGPT and Wanda, for llm-compressor 0.13")
+    parser.add_argument("--ranks", type=int, default=1, help="processes for each job, joined by gloo")
     options = parser.parse_args()
     tools = bench.Bench(options.standin, options.fxfit, options.cache)
-    jobs = {seed: draw_job(seed, options.pruning) for seed in range(options.seed, options.seed + 2 * options.jobs)}
+    seeds = range(options.seed, options.seed + 2 * options.jobs)
+    jobs = {seed: draw_job(seed, options.pruning, options.ranks) for seed in seeds}
     tools.export(job.config for job in jobs.values())
 
     groups: dict[str, list[float]] = defaultdict(list)
@@ -53,7 +55,7 @@ def main() -> int:
         run = tools.ask("check", job, "--backend=generic")["graphs"][0]["run"]
         ratio = (run["device_bytes"] or 0) / real["device_bytes"]
         host = ((run["host_growth_bytes"] or 0) - real["host_growth_bytes"]) / 2**20
-        print(subject, f"{ratio:.3f} in {run['phase']}, host {host:+.1f} MiB", file=sys.stderr)
+        print(subject, f"{ratio:.3f} in {run['phase']}, host {host:+.1f} of {real['host_growth_bytes'] / 2**20:.1f} MiB", file=sys.stderr)
         ratios.append(ratio)
         groups[method(job)].append(ratio)
         if ARCHITECTURES[job.config["model_type"]].experts:

@@ -16,6 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from validation import user_script
 from validation.jobs import Job, Json
 
 SOLVERS = ["gptq.gptq_quantize", "pruning.sparsegpt.sgpt_sparsify"]
@@ -70,6 +71,8 @@ def logged(log: Path, work: Callable[..., Json], *arguments: Any) -> Json:
 
 
 def measure(config: Path, recipe: Path, job: Job) -> Json:
+    if "ranks" in job.options:
+        return user_script.run(user_script.text_for_ranks(job), job, config)
     peak = importlib.import_module("measure_oneshot").measure(
         config, recipe, job.samples, job.shape, job.padded, **job.options
     )

@@ -43,7 +43,7 @@ ARCHITECTURES = {
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """One call of `oneshot`. `options` are its further arguments."""
+    """One call of `oneshot`. `options` are its further arguments, and the number of `ranks`."""
 
     config: Json
     modifiers: Json
@@ -60,7 +60,7 @@ class Job:
         words = [f"--samples={self.samples}", "--shape=input_ids={}x{}".format(*self.shape)]
         words += ["--mask=padded" if self.padded else "--mask=none"]
         words += [f"--targets={target}" for target in self.options.get("sequential_targets", [])]
-        names = {"sequential_targets_per_subgraph": "targets-per-subgraph", "pipeline": "pipeline"}
+        names = {"sequential_targets_per_subgraph": "targets-per-subgraph", "pipeline": "pipeline", "ranks": "ranks"}
         return words + [f"--{name}={self.options[key]}" for key, name in names.items() if key in self.options]
 
 
@@ -118,7 +118,7 @@ def draw_quantization(dice: random.Random) -> Json:
     return dice.choices([recipe for _, recipe in recipes], [weight for weight, _ in recipes])[0]
 
 
-def draw_job(seed: int, pruning: bool = False) -> Job:
+def draw_job(seed: int, pruning: bool = False, ranks: int = 1) -> Job:
     dice = random.Random(seed)
     model_type = list(ARCHITECTURES)[seed % len(ARCHITECTURES)]
     architecture = ARCHITECTURES[model_type]
@@ -131,4 +131,5 @@ def draw_job(seed: int, pruning: bool = False) -> Job:
         choices += [] if architecture.experts else [{"sequential_targets": ["Linear"]}]
     batch = dice.choice([1, 1, 2, 4])
     shape = [batch, dice.choice([64, 256, 512, 1024, 2048])]
-    return Job(config, modifiers, batch * dice.choice([2, 3, 5]), shape, dice.random() < 0.4, dice.choice(choices))
+    samples, padded, options = ranks * batch * dice.choice([2, 3, 5]), dice.random() < 0.4, dice.choice(choices)
+    return Job(config, modifiers, samples, shape, padded, options | ({"ranks": ranks} if ranks > 1 else {}))

@@ -1,5 +1,6 @@
 """The script that a user would write around a printed plan, run on the stand-in."""
 
+import contextlib
 import importlib
 import os
 import re
@@ -41,7 +42,7 @@ def calibration_inputs(job: Job) -> Json:
     }
 
 
-def execute(text: str, job: Job, folder: str) -> Json:
+def execute(text: str, job: Job, folder: str, begin: Callable[[], None] = lambda: None) -> Json:
     """Runs the plan's text, with the user's own arguments in place of each `...`."""
     import compressed_tensors.offload
     import llmcompressor.utils
@@ -66,6 +67,7 @@ def execute(text: str, job: Job, folder: str) -> Json:
         from loguru import logger
 
         logger.add(lambda line: solved.extend(re.findall(r"(?:Sparsifying|Quantizing) (\S+) using", line)))
+        begin()
         with importlib.import_module("standin").measure() as peak:
             llmcompressor.oneshot(model=model, recipe=recipe, **inputs, **printed)
         result.update(device_bytes=peak.device_bytes, host_growth_bytes=peak.host_bytes, solved=solved)
@@ -133,8 +135,46 @@ def join_ranks(rank: int, ranks: int, port: int) -> None:
     rebind("llmcompressor", "get_main_device", lambda: torch.device("standin", 0))
 
 
+def execute_sharing(text: str, job: Job, folder: str) -> Json:
+    """The stand-in does not count what ranks share. The rank that creates it adds the most that it grew by."""
+    import torch
+
+    share, sizes = torch.UntypedStorage._share_filename_cpu_, []
+
+    def shared_bytes() -> int:
+        total = 0
+        for file in Path("/dev/shm").glob(f"torch_{os.getpid()}_*"):
+            with contextlib.suppress(FileNotFoundError):  # The last rank to drop it removes it.
+                total += file.stat().st_size
+        return total
+
+    def share_and_count(storage: Any) -> Any:
+        handle = share(storage)
+        sizes.append(shared_bytes())
+        return handle
+
+    def begin() -> None:
+        sizes[:] = [shared_bytes()]
+
+    setattr(torch.UntypedStorage, "_share_filename_cpu_", share_and_count)  # noqa: B010
+    result = execute(text, job, folder, begin)
+    result["host_growth_bytes"] += max(sizes) - sizes[0]
+    return result
+
+
+def text_for_ranks(job: Job) -> str:
+    """What llm-compressor's examples for several devices do."""
+    options = {"batch_size": job.shape[0], "max_seq_length": job.shape[1], "num_calibration_samples": job.samples}
+    options |= job.options
+    return f"""init_dist()  # Under torchrun --nproc_per_node={options.pop("ranks")}
+with load_context():
+    model = AutoModelForCausalLM.from_pretrained(..., device_map="auto_offload")
+oneshot(..., **{options})
+"""
+
+
 def run(text: str, job: Job, config: Path) -> Json:
-    """The peaks of the plan `text`, on the rank that needs the most."""
+    """The peaks of the plan `text`: the device's on the rank that needs the most, and the host's summed over ranks."""
     import torch
 
     torch.ops.standin.set_dry(True)
@@ -152,8 +192,9 @@ def run(text: str, job: Job, config: Path) -> Json:
         try:
             join_ranks(rank, ranks, port)
             results: list[Json] = [{}] * ranks
-            torch.distributed.all_gather_object(results, execute(text, job, "model"))
-            return max(results, key=lambda result: result["device_bytes"])
+            torch.distributed.all_gather_object(results, execute_sharing(text, job, "model"))
+            host = sum(result["host_growth_bytes"] for result in results)
+            return max(results, key=lambda result: result["device_bytes"]) | {"host_growth_bytes": host}
         finally:
             if rank:
                 os._exit(0)
