@@ -55,7 +55,11 @@ def main() -> int:
         run = tools.ask("check", job, "--backend=generic")["graphs"][0]["run"]
         ratio = (run["device_bytes"] or 0) / real["device_bytes"]
         host = ((run["host_growth_bytes"] or 0) - real["host_growth_bytes"]) / 2**20
-        print(subject, f"{ratio:.3f} in {run['phase']}, host {host:+.1f} of {real['host_growth_bytes'] / 2**20:.1f} MiB", file=sys.stderr)
+        print(
+            subject,
+            f"{ratio:.3f} in {run['phase']}, host {host:+.1f} of {real['host_growth_bytes'] / 2**20:.1f} MiB",
+            file=sys.stderr,
+        )
         ratios.append(ratio)
         groups[method(job)].append(ratio)
         if ARCHITECTURES[job.config["model_type"]].experts:

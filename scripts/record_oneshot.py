@@ -9,32 +9,35 @@ import argparse
 import importlib
 import json
 import multiprocessing
-import sys
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-FOLDER = Path(__file__).resolve().parents[1] / "tests/fixtures/oneshot"
+from validation import bench
+from validation.jobs import Job, Json
 
-Json = dict[str, Any]
+FOLDER = Path(__file__).resolve().parents[1] / "tests/fixtures/oneshot"
 
 
 def measure(config: Json, run: Json) -> Json:
+    job = Job(config, run["modifiers"], run["samples"], run["shape"], run["padded"], run.get("options", {}))
     with tempfile.TemporaryDirectory() as folder:
         config_path, recipe = Path(folder, "config.json"), Path(folder, "recipe.json")
         config_path.write_text(json.dumps(config))
-        recipe.write_text(json.dumps({"default_stage": {"default_modifiers": run["modifiers"]}}))
-        peak = importlib.import_module("measure_oneshot").measure(
-            config_path, recipe, run["samples"], run["shape"], run["padded"], **run.get("options", {})
-        )
-    return {"device_bytes": peak.device_bytes, "host_bytes": peak.host_bytes, "release": version("llmcompressor")}
+        recipe.write_text(json.dumps(job.recipe()))
+        real = bench.measure(config_path, recipe, job)
+    release = importlib.import_module("llmcompressor").__version__
+    return {"device_bytes": real["device_bytes"], "host_bytes": real["host_growth_bytes"], "release": release}
 
 
 def export(config: Json, path: Path) -> None:
-    from make_examples import write_transformer
+    from fxfit.export_hf import export_model
+    from make_examples import deflate
 
-    write_transformer(config, 128, path)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "config.json").write_text(json.dumps(config))
+        export_model(folder, Path(folder, "model.pt2"), sequence=128, images=1 if "vision_config" in config else None)
+        deflate(Path(folder, "model.pt2"), path)
 
 
 def complete_device() -> object:
@@ -52,7 +55,7 @@ def complete_device() -> object:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("standin", metavar="STANDIN")
-    sys.path.append(parser.parse_args().standin)
+    standin = parser.parse_args().standin
     models = json.loads((FOLDER / "models.json").read_text())
     runs = [json.loads(line) for line in (FOLDER / "runs.jsonl").read_text().splitlines()]
     # A process for each, since a run leaves tensors behind.
@@ -60,8 +63,7 @@ def main() -> None:
     with forks.Pool(1) as pool:
         paths = {name: FOLDER / f"{name}.pt2" for name in models}
         pool.starmap(export, [(models[name], path) for name, path in paths.items() if not path.exists()])
-    importlib.import_module("standin").install()
-    importlib.import_module("llmcompressor")
+    bench.install(standin)
     _kept = complete_device()
     with forks.Pool(1, maxtasksperchild=1) as pool:
         for run in runs:

@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from validation import user_script
+from validation import media, user_script
 from validation.jobs import Job, Json
 
 SOLVERS = ["gptq.gptq_quantize", "pruning.sparsegpt.sgpt_sparsify"]
@@ -71,6 +71,8 @@ def logged(log: Path, work: Callable[..., Json], *arguments: Any) -> Json:
 
 
 def measure(config: Path, recipe: Path, job: Job) -> Json:
+    if "images" in job.options:
+        return media.measure(config, recipe, job)
     if "ranks" in job.options:
         return user_script.run(user_script.text_for_ranks(job), job, config)
     peak = importlib.import_module("measure_oneshot").measure(

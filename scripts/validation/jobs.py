@@ -43,7 +43,7 @@ ARCHITECTURES = {
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """One call of `oneshot`. `options` are its further arguments, and the number of `ranks`."""
+    """One call of `oneshot`. `options` are its further arguments, the number of `ranks`, or its `images`."""
 
     config: Json
     modifiers: Json

@@ -24,21 +24,24 @@ def save_blank_model(config: Path, folder: str) -> None:
     importlib.import_module("measure_oneshot").build(config, True).save_pretrained(folder)
 
 
+def blank_processor() -> Any:
+    import tokenizers
+    import transformers
+
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizers.Tokenizer(tokenizers.models.BPE()))
+
+
 def calibration_inputs(job: Job) -> Json:
     """The data set and the processor for `oneshot`: random tokens, at the job's full length."""
     import datasets
-    import tokenizers
     import torch
-    import transformers
 
     length = job.shape[1]
     tokens = torch.randint(256, (job.samples, length), generator=torch.Generator().manual_seed(0))
     mask = [1] * (length - 1) + [0 if job.padded else 1]
     return {
         "dataset": datasets.Dataset.from_dict({"input_ids": tokens.tolist(), "attention_mask": [mask] * job.samples}),
-        "processor": transformers.PreTrainedTokenizerFast(
-            tokenizer_object=tokenizers.Tokenizer(tokenizers.models.BPE())
-        ),
+        "processor": blank_processor(),
     }
 
 
@@ -119,7 +122,9 @@ def join_ranks(rank: int, ranks: int, port: int) -> None:
 
     def through_host(collective: Callable[..., object]) -> Callable[..., Finished]:
         def call(tensor: Any, *arguments: Any, async_op: bool = False, **options: Any) -> Finished:
-            copy = tensor.detach().cpu().contiguous()
+            # A real device needs no copy, so this one is kept from the allocator that counts.
+            copy = torch.frombuffer(bytearray(tensor.nbytes), dtype=tensor.dtype).view(tensor.shape)
+            copy.copy_(tensor.detach())
             collective(copy, *arguments, **options)
             tensor.detach().copy_(copy)
             return Finished()
@@ -133,6 +138,23 @@ def join_ranks(rank: int, ranks: int, port: int) -> None:
     dist.barrier = lambda group=None: dist.all_reduce(torch.zeros(1), group=group)
     torch.accelerator.set_device_index = lambda index: None
     rebind("llmcompressor", "get_main_device", lambda: torch.device("standin", 0))
+
+
+def on_ranks(ranks: int, work: Callable[[], Json]) -> list[Json]:
+    """What `work` returns in this process and in its copies. It must start the process group."""
+    import torch
+
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    rank = next((other for other in range(1, ranks) if os.fork() == 0), 0)
+    try:
+        join_ranks(rank, ranks, port)
+        results: list[Json] = [{}] * ranks
+        torch.distributed.all_gather_object(results, work())
+        return results
+    finally:
+        if rank:
+            os._exit(0)
 
 
 def execute_sharing(text: str, job: Job, folder: str) -> Json:
@@ -185,16 +207,6 @@ def run(text: str, job: Job, config: Path) -> Json:
         launch = re.search(r"torchrun --nproc_per_node=(\d+)", text)
         if not launch:
             return execute(text, job, "model")
-        ranks = int(launch[1])
-        with socket.create_server(("127.0.0.1", 0)) as unused:
-            port = unused.getsockname()[1]
-        rank = next((other for other in range(1, ranks) if os.fork() == 0), 0)
-        try:
-            join_ranks(rank, ranks, port)
-            results: list[Json] = [{}] * ranks
-            torch.distributed.all_gather_object(results, execute_sharing(text, job, "model"))
-            host = sum(result["host_growth_bytes"] for result in results)
-            return max(results, key=lambda result: result["device_bytes"]) | {"host_growth_bytes": host}
-        finally:
-            if rank:
-                os._exit(0)
+        results = on_ranks(int(launch[1]), lambda: execute_sharing(text, job, "model"))
+    host = sum(result["host_growth_bytes"] for result in results)
+    return max(results, key=lambda result: result["device_bytes"]) | {"host_growth_bytes": host}

@@ -24,6 +24,7 @@ def test_peaks_are_those_of_the_real_run(fxfit, tmp_path, run):
         *("check", FOLDER / f"{run['model']}.pt2", "--recipe", recipe, "--backend", "generic"),
         *("--samples", run["samples"], "--shape", "input_ids={}x{}".format(*run["shape"])),
         *("--mask", "padded" if run["padded"] else "none"),
+        *("--ranks", options.get("ranks", 1), "--pipeline", options.get("pipeline", "independent")),
         *("--targets-per-subgraph", options.get("sequential_targets_per_subgraph", 1)),
         *(f"--targets={target}" for target in options.get("sequential_targets", [])),
     )
@@ -38,7 +39,8 @@ def test_peaks_are_those_of_the_real_run(fxfit, tmp_path, run):
         most=run.get("most_device", 1.05),
     )
     # Tracing leaves a batch of hidden states on the host, until the garbage collector happens to run.
-    garbage = math.prod(run["shape"]) * MODELS[run["model"]]["hidden_size"] * 4
+    config = MODELS[run["model"]]
+    garbage = math.prod(run["shape"]) * config.get("text_config", config)["hidden_size"] * 4 * options.get("ranks", 1)
     assert is_near(
         figures["host_growth_bytes"],
         run["host_bytes"],

@@ -63,7 +63,7 @@ Job::Walk Job::walk() const {
     walk.opens_attention = cuts_open_fused_attention(graph, modules);
     if (release_for(recipe()) == Release::kCurrent) add_attention_modules(model_, modules);
   }
-  walk.order = pipeline_order(graph, modules);
+  walk.order = pipeline_order(graph, modules, settings_.calibrates());
   return walk;
 }
 
@@ -139,7 +139,7 @@ RunOutcome Job::run_at_once(RunDetail detail) const {
 RunOutcome Job::judged(RunOutcome outcome) const {
   HostNeed& host = outcome.run.host;
   host.growth = host.growth * settings_.ranks;
-  if (settings_.calibrates()) host.process = kProcess * settings_.ranks;
+  if (settings_.calibrates()) host.process = (host.process + kProcess) * settings_.ranks;
   if (settings_.host_memory_bytes) host.fits = host.total().fits(*settings_.host_memory_bytes);
   return outcome;
 }

@@ -20,6 +20,21 @@ ValueId operand_of(const OperatorCall& call, ValueId value, std::string_view op)
   return matches ? OperatorCall::value_of(call.body.arguments_of(node).data()) : ValueId();
 }
 
+// Whether an `or_mask_function` widens it, as for Gemma 3's images. Each further condition is one more `&`.
+bool is_widened(const OperatorCall& call, ValueId mask) {
+  constexpr size_t kMostParts = 16;
+  std::vector<ValueId> parts{mask};
+  for (size_t next = 0; next < parts.size() && next < kMostParts; ++next) {
+    const ValueId part = parts[next];
+    if (operand_of(call, part, "aten.__or__.")) return true;
+    if (!operand_of(call, part, "aten.__and__.") && !operand_of(call, part, "aten.expand.")) continue;
+    for_each_value(call.body.arguments_of(call.body.nodes[call.graph.values[part].producer]), [&](ValueId value) {
+      if (call.tensor(value) != nullptr) parts.push_back(value);
+    });
+  }
+  return false;
+}
+
 }  // namespace
 
 ValueId dropped_mask(const OperatorCall& call, AttentionForm form) {
@@ -27,7 +42,8 @@ ValueId dropped_mask(const OperatorCall& call, AttentionForm form) {
   const BoundTensor* mask = call.tensor(call.input("attn_mask"));
   if (mask == nullptr || mask->dtype.name() != "bool" || mask->sizes.empty()) return {};
   const int64_t window = recorded_window(call.graph, call.node.call);
-  return window == 0 || mask->sizes.back() < window ? call.input("attn_mask") : ValueId();
+  const bool is_causal = (window == 0 || mask->sizes.back() < window) && !is_widened(call, call.input("attn_mask"));
+  return is_causal ? call.input("attn_mask") : ValueId();
 }
 
 std::vector<RepeatedHeads> dropped_repeats(const OperatorCall& call, AttentionForm form) {

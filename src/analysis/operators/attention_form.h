@@ -8,8 +8,8 @@
 // What a graph that was traced with a mask leaves out on a batch with no padding.
 namespace fxfit {
 
-// The mask that the call then does without. None for another call or form, for a mask that holds a bias, and for a
-// sliding window that the keys outgrow (transformers' `_ignore_causal_mask_sdpa`).
+// The mask that the call then does without. None for another call or form, for a mask that holds a bias or lets
+// tokens look ahead, and for a sliding window that the keys outgrow (transformers' `_ignore_causal_mask_sdpa`).
 ValueId dropped_mask(const OperatorCall& call, AttentionForm form);
 
 // The call's key and value, where they are copies by `repeat_kv` that are then not made (`use_gqa_in_sdpa`).

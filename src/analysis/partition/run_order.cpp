@@ -1,6 +1,7 @@
 #include "analysis/partition/run_order.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "analysis/partition/fold_calls.h"
 
@@ -73,25 +74,29 @@ RunOrder program_order(const Graph& graph) {
   return order;
 }
 
-RunOrder pipeline_order(const Graph& graph, const ModuleSet& targets) {
+RunOrder pipeline_order(const Graph& graph, const ModuleSet& targets, bool wraps_mask) {
   if (std::find(targets.begin(), targets.end(), true) == targets.end()) return program_order(graph);
   const std::vector<Unit> units = fold_calls(graph, targets);
   Dependencies dependencies = find_dependencies(graph, units);
 
-  std::vector<uint32_t> queue;
-  queue.reserve(units.size());
+  std::deque<uint32_t> queue;
   for (uint32_t unit = 0; unit < units.size(); ++unit) {
     if (dependencies.unplaced_inputs[unit] == 0) queue.push_back(unit);
   }
   RunOrder order = empty_order(graph);
-  for (size_t taken = 0; taken < queue.size(); ++taken) {
-    const Unit& unit = units[queue[taken]];
+  const auto first_target = std::ranges::find_if(units, [](const Unit& unit) { return bool(unit.target); });
+  const auto prelude_end = wraps_mask ? static_cast<uint32_t>(first_target - units.begin()) : 0;
+  while (!queue.empty()) {
+    const uint32_t taken = queue.front();
+    queue.pop_front();
+    const Unit& unit = units[taken];
     if (unit.target) order.targets.push_back({unit.target, static_cast<uint32_t>(order.nodes.size())});
     append_nodes(graph, unit.nodes, order);
-    for (uint32_t edge = dependencies.first_edge[queue[taken]]; edge != Dependencies::kEnd;
+    for (uint32_t edge = dependencies.first_edge[taken]; edge != Dependencies::kEnd;
          edge = dependencies.edges[edge].next) {
       const uint32_t user = dependencies.edges[edge].user;
-      if (--dependencies.unplaced_inputs[user] == 0) queue.push_back(user);
+      if (--dependencies.unplaced_inputs[user] != 0) continue;
+      user < prelude_end && !order.targets.empty() ? queue.push_front(user) : queue.push_back(user);
     }
   }
   return order;

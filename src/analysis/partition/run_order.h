@@ -31,6 +31,8 @@ struct RunOrder {
 RunOrder program_order(const Graph& graph);
 
 // llm-compressor's first-in, first-out walk, over module calls folded as its tracer leaves them.
-RunOrder pipeline_order(const Graph& graph, const ModuleSet& targets);
+// In a calibration, the tracer also wraps the making of the mask as one call, so that no target comes between its
+// nodes.
+RunOrder pipeline_order(const Graph& graph, const ModuleSet& targets, bool wraps_mask = false);
 
 }  // namespace fxfit

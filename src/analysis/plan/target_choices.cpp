@@ -82,8 +82,10 @@ std::vector<Patterns> target_choices(const Job& job) {
   if (has_modifier(job.recipe(), "AWQModifier")) experts = linears = {};
   // Tracing raises inside the experts' block, and before staging it crashes inside attention that has no mask.
   if (!experts.empty() || release_for(job.recipe()) == Release::kBeforeStaging) linears = {};
-  // AutoRound takes each target for a decoder layer.
-  if (has_modifier(job.recipe(), "AutoRoundModifier")) halves = experts = linears = {};
+  // AutoRound takes each target for a decoder layer, and QAD needs each to feed the next.
+  if (has_modifier(job.recipe(), "AutoRoundModifier") || has_modifier(job.recipe(), "QADModifier")) {
+    halves = experts = linears = {};
+  }
 
   std::vector<Patterns> choices;
   for (Patterns* patterns : {&layers, &halves, &experts, &linears}) {

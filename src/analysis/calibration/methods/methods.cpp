@@ -12,6 +12,7 @@
 #include "analysis/calibration/transforms/awq.h"
 #include "analysis/calibration/transforms/smooth_quant.h"
 #include "analysis/calibration/tuning/auto_round.h"
+#include "analysis/calibration/tuning/distillation.h"
 
 namespace fxfit {
 
@@ -60,6 +61,10 @@ std::span<const Method> methods() {
       {.class_name = "SpinQuantModifier",
        .follows = "SpinQuantModifier.on_calibration_start",
        .make = make_spin_quant,
+       .is_measured = true},
+      {.class_name = "QADModifier",
+       .follows = "QADModifier._apply_distillation",
+       .make = make_qad,
        .is_measured = true},
       // Real runs were measured only without `enable_torch_compile`, which is on by default.
       {.class_name = "AutoRoundModifier", .follows = "SignRoundQuantizer.quantize_block", .make = make_auto_round},

@@ -11,14 +11,13 @@ std::optional<int64_t> batches_per_rank(const Graph& graph, const BoundSizes& si
   return batch ? std::optional(ceil_div(ceil_div(settings.samples, settings.ranks), *batch)) : std::nullopt;
 }
 
-// Ranks share one copy of the weights on the host, which therefore stays.
 ModelSession::ModelSession(SizedModel& sized, const Route& route, const Settings& settings, RunLog& log,
                            Release release)
     : sized_(sized),
       order_(route.order),
       settings_(settings),
       log_(log),
-      loader_(sized, log.events(), settings.weights, release == Release::kCurrent && settings.ranks == 1),
+      loader_(sized, log.events(), settings.weights, release == Release::kCurrent, settings.ranks),
       player_(log.events(), blas_workspace(sized.memory.kernels())),
       batch_count_(batches_per_rank(sized.graph, sized.sizes, settings).value_or(1)),
       is_target_(sized.graph.modules.size()),

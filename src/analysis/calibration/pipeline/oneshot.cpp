@@ -12,6 +12,18 @@
 namespace fxfit {
 namespace {
 
+// `trace_subgraphs` runs wrapped functions on the real weights, which leaves a batch of embeddings in the process
+// until the garbage collector happens to run.
+Bytes traced_embeddings(const SizedModel& sized, const Stage& first) {
+  const Graph& graph = sized.graph;
+  for (NodeId id : first.script.nodes) {
+    const Node& node = graph.main.nodes[id];
+    if (!graph.name_of(node.op).starts_with("aten.embedding.") || node.results.empty()) continue;
+    return sized.sizes.storage_bytes(graph.values[graph.main.results_of(node).front()].type);
+  }
+  return {};
+}
+
 // Takes a recipe's modifiers through their pipelines.
 class Oneshot {
  public:
@@ -151,6 +163,7 @@ class Oneshot {
     RunOutcome outcome =
         log_.finish(settings_.weights == WeightHome::kHost ? sized_.weights.resident : Bytes(), is_modelled);
     outcome.run.runs_subgraphs = !stages_.empty();
+    if (!stages_.empty()) outcome.run.host.process = traced_embeddings(sized_, stages_.front());
     if (settings_.weights == WeightHome::kDisk) outcome.run.disk_bytes = session_.loader().stored_bytes();
     const bool was_staged = release_ == Release::kCurrent && !stages_.empty();
     outcome.run.host.saving =

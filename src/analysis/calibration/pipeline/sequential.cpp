@@ -21,13 +21,26 @@ std::vector<int64_t> batch_groups(int64_t batches) {
   return groups;
 }
 
-// The mask is built just before the first attention. That is in the first stage, whose inputs are only tokens, unless
-// an MLP runs beside the attention. Null for the first stage.
-const Stage* find_late_mask_stage(const Graph& graph, std::span<const Stage> stages) {
-  const auto attends = std::ranges::find_if(stages, [&](const Stage& stage) {
-    return std::ranges::any_of(stage.modules, [&](ModuleId module) { return is_attention_module(graph, module); });
+bool holds_attention(const Graph& graph, const Stage& stage) {
+  return std::ranges::any_of(stage.modules, [&](ModuleId module) { return is_attention_module(graph, module); });
+}
+
+// Whether it has nodes of an attention module that the tracer looked into, as earlier releases do.
+bool opens_attention(const Graph& graph, const Stage& stage) {
+  return !holds_attention(graph, stage) && std::ranges::any_of(stage.script.nodes, [&](NodeId id) {
+    const CallId call = graph.main.nodes[id].call;
+    return call && is_attention_module(graph, graph.calls[call].module);
   });
-  return attends != stages.end() && attends - stages.begin() > 1 ? &*(attends - 1) : nullptr;
+}
+
+// The mask is built just before the first attention. That is in the first stage, unless an MLP runs beside the
+// attention or the attention is opened. Null for the first stage.
+const Stage* find_late_mask_stage(const Graph& graph, std::span<const Stage> stages) {
+  for (size_t index = 0; index < stages.size(); ++index) {
+    if (holds_attention(graph, stages[index])) return index > 1 ? &stages[index - 1] : nullptr;
+    if (opens_attention(graph, stages[index])) return index > 0 ? &stages[index] : nullptr;
+  }
+  return nullptr;
 }
 
 Bytes input_bytes(const Script& script) {
@@ -55,6 +68,7 @@ SequentialPass::SequentialPass(ModelSession& session, const SizedModel& sized, c
 }
 
 void SequentialPass::run() {
+  const Buffer sample_input = session_.on_host(route_.crossing.front(), Purpose::kCache);
   const std::vector<size_t> kinds = kinds_of_stages();
   absl::flat_hash_map<size_t, Precedent> precedents;
   for (uint32_t index = 0; index < stages_.size(); ++index) precedents[kinds[index]].last_of_kind = index;
@@ -89,6 +103,8 @@ void SequentialPass::run_stage(uint32_t index, Precedent& precedent) {
   const bool has_next = stage.positions.end < route_.order.nodes.size();
   precedent.device_before = statistics(Place::kDevice);
   precedent.host_before = statistics(Place::kHost);
+  precedent.leaked_before = leaked_bytes_;
+  leaks_next_batch_ = !has_next || &stage == mask_stage_ || opens_attention(sized_.graph, stage);
 
   hold_in_cache(route_.crossing[stage.positions.begin] * session_.batch_count());
   log_.begin(index, Phase::kRunning);
@@ -111,6 +127,7 @@ void SequentialPass::run_stage(uint32_t index, Precedent& precedent) {
 
   ++precedent.runs;
   precedent.stage = index;
+  precedent.leaked = excess(leaked_bytes_, precedent.leaked_before);
   precedent.left_on_device = excess(statistics(Place::kDevice), precedent.device_before);
   precedent.left_on_host = excess(statistics(Place::kHost), precedent.host_before);
 }
@@ -120,6 +137,7 @@ void SequentialPass::skip_stage(uint32_t index, const Precedent& precedent) {
   const Bytes more_on_device = excess(statistics(Place::kDevice), precedent.device_before);
   const Bytes more_on_host = excess(statistics(Place::kHost), precedent.host_before);
   need.device.statistics += more_on_device;
+  need.device.activations += excess(leaked_bytes_, precedent.leaked_before);
   need.statistics += more_on_device + more_on_host;
   need.offloaded += more_on_host;
   const std::vector<ModuleId>& theirs = stages_[precedent.stage].modules;
@@ -132,6 +150,21 @@ void SequentialPass::skip_stage(uint32_t index, const Precedent& precedent) {
     left_by_skipped_.push_back(session_.on_device(precedent.left_on_device, Purpose::kStatistics));
   }
   if (precedent.left_on_host != Bytes()) left_by_skipped_.push_back(session_.on_host(precedent.left_on_host));
+  if (precedent.leaked != Bytes()) leaked_.push_back(session_.on_device(precedent.leaked, Purpose::kActivations));
+  leaked_bytes_ += precedent.leaked;
+}
+
+// A subgraph that calls a wrapped function runs `torch.fx.wrap` in its first `Subgraph.forward`. The frames then form a
+// cycle, which keeps that batch's inputs until the garbage collector happens to run.
+void SequentialPass::leak_inputs(const Stage& stage, const Frame& frame) {
+  const Bytes inputs = input_bytes(stage.script);
+  leaked_.insert(leaked_.end(), frame.begin(), frame.end());
+  leaked_bytes_ += inputs;
+  if (&stage != mask_stage_) return;
+  // `create_causal_mask` also takes the embeddings, which an export does not show. So all that waits is counted.
+  const Bytes others = excess(route_.crossing[stage.positions.begin], inputs);
+  leaked_.push_back(session_.on_device(others, Purpose::kActivations));
+  leaked_bytes_ += others;
 }
 
 void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> hooks, Phase phase, bool updates_cache,
@@ -154,13 +187,7 @@ void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> 
     // The tuple that `enumerate` reuses keeps every other batch's inputs through the next batch.
     const Frame earlier = done > 1 ? std::move(inputs_) : Frame();
     inputs_ = frame;
-    // As measured, reference cycles keep the first batch's inputs to the last subgraph, and to the mask's.
-    if (done == 1 && &stage == mask_stage_ && leaked_with_mask_.empty()) {
-      // `create_causal_mask` also takes the embeddings, which an export does not show. So all that waits is counted.
-      leaked_with_mask_ = frame;
-      leaked_with_mask_.push_back(session_.on_device(excess(before, input_bytes(script)), Purpose::kActivations));
-    }
-    if (done == 1 && stage.positions.end == route_.order.nodes.size() && leaked_.empty()) leaked_ = frame;
+    if (std::exchange(leaks_next_batch_, false)) leak_inputs(stage, frame);
     run.play(session_, player, frame, phase, count);
 
     std::vector<Buffer> returned;

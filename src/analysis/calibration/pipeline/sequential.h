@@ -28,6 +28,8 @@ class SequentialPass {
     Bytes left_on_host;
     Bytes device_before;  // The statistics when it began.
     Bytes host_before;
+    Bytes leaked;  // Of its inputs, and of all before it.
+    Bytes leaked_before;
   };
 
   [[nodiscard]] std::vector<size_t> kinds_of_stages() const;
@@ -35,6 +37,7 @@ class SequentialPass {
   void skip_stage(uint32_t index, const Precedent& precedent);
   void run_batches(const Stage& stage, std::span<Modifier* const> hooks, Phase phase, bool updates_cache,
                    std::vector<Buffer>& outputs);
+  void leak_inputs(const Stage& stage, const Frame& frame);
   void hold_in_cache(Bytes bytes);
   [[nodiscard]] Bytes statistics(Place place) const { return log_.now(place)[Purpose::kStatistics]; }
 
@@ -52,8 +55,9 @@ class SequentialPass {
   Frame inputs_;
   std::vector<Buffer> calibration_outputs_;
   std::vector<Buffer> propagation_outputs_;
-  Frame leaked_;
-  Frame leaked_with_mask_;
+  bool leaks_next_batch_ = false;
+  std::vector<Buffer> leaked_;
+  Bytes leaked_bytes_;
   Buffer cache_;
   std::vector<Buffer> left_by_skipped_;
 };

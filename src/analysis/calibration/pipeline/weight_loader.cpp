@@ -4,11 +4,13 @@
 
 namespace fxfit {
 
-WeightLoader::WeightLoader(const SizedModel& sized, Events& events, WeightHome home, bool frees_host_copies)
+WeightLoader::WeightLoader(const SizedModel& sized, Events& events, WeightHome home, bool renews_host_copies,
+                           int64_t ranks)
     : sized_(sized),
       events_(events),
       home_(home),
-      frees_host_copies_(frees_host_copies),
+      renews_host_copies_(renews_host_copies),
+      ranks_(ranks),
       on_device_(sized.graph.weights.size()),
       loaded_copies_(on_device_.size()),
       sharers_(on_device_.size()),
@@ -53,7 +55,7 @@ void WeightLoader::load_weight(WeightId weight) {
   loaded_.push_back(weight);
   ++loaded_copies_[owner];
   away_ += sized_.bytes_of(owner);
-  if (sharers_[owner] == 0 || !frees_host_copies_) return;
+  if (sharers_[owner] == 0 || !renews_host_copies_) return;
   --sharers_[owner];
   store(sized_.bytes_of(owner));
 }
@@ -67,6 +69,10 @@ void WeightLoader::unload() {
   away_ = {};
   settle();
   for (WeightId weight : std::exchange(loaded_, {})) {
+    // `DistributedCPUCache`: each rank takes a private copy before it has the shared one.
+    if (ranks_ > 1 && renews_host_copies_ && home_ == WeightHome::kHost) {
+      events_.allocate({sized_.bytes_of(sized_.graph.owner_of(weight)), Purpose::kWeights, Place::kHost});
+    }
     on_device_[weight].reset();
     --loaded_copies_[sized_.graph.owner_of(weight)];
   }
@@ -123,7 +129,14 @@ void WeightLoader::untie() {
 void WeightLoader::settle() {
   if (home_ != WeightHome::kHost) return;
   waiting_.reset();
-  const Bytes bytes = frees_host_copies_ && stored_.known() ? excess(stored_, away_ + kept_) : stored_;
+  Bytes bytes = stored_;
+  if (stored_.known() && ranks_ > 1) {
+    // Ranks share one copy, which stays until all have loaded it. Each is charged its part of what was added.
+    const Bytes original = sized_.weights.resident;
+    bytes = original + Bytes(ceil_div(excess(stored_, original).at_least(), ranks_));
+  } else if (stored_.known() && renews_host_copies_) {
+    bytes = excess(stored_, away_ + kept_);
+  }
   waiting_ = events_.allocate({bytes, Purpose::kWeights, Place::kHost});
 }
 

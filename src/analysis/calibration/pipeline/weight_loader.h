@@ -13,8 +13,9 @@ namespace fxfit {
 // Moves modules' weights between where they wait and the device, as compressed-tensors' offloading does.
 class WeightLoader {
  public:
-  // With `frees_host_copies`, a weight leaves the host while it is loaded (`remove_module_offload`).
-  WeightLoader(const SizedModel& sized, Events& events, WeightHome home, bool frees_host_copies);
+  // With `renews_host_copies`, a weight leaves the host when it is loaded (`remove_module_offload`), and comes back as
+  // a new copy. The host's figures are those of one of the `ranks`.
+  WeightLoader(const SizedModel& sized, Events& events, WeightHome home, bool renews_host_copies, int64_t ranks);
 
   // `subgraph_onload_modules`. `read` are the owners that the subgraph's nodes read, whichever module holds them.
   void load(std::span<const ModuleId> modules, std::span<const WeightId> read = {});
@@ -45,7 +46,8 @@ class WeightLoader {
   const SizedModel& sized_;
   Events& events_;
   WeightHome home_;
-  bool frees_host_copies_;
+  bool renews_host_copies_;
+  int64_t ranks_;
   IdVector<WeightId, Buffer> on_device_;
   IdVector<WeightId, uint32_t> loaded_copies_;  // By owner.
   IdVector<WeightId, uint32_t> sharers_;        // By owner: the other weights that still have its storage.

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "analysis/calibration/quantization/scheme.h"
+#include "analysis/modules/linears.h"
 #include "analysis/operators/attention_form.h"
 #include "analysis/workspace/library_calls.h"
 
@@ -48,12 +50,12 @@ TrainingStep::Model::Model(const Session& session)
       traits(operator_traits(session.graph())),
       storages(assign_storages(session.graph(), session.sizes(), traits, form)) {}
 
-TrainingStep::TrainingStep(Session& session, const Model& model, ModuleId layer)
+TrainingStep::TrainingStep(Session& session, const Model& model, std::span<const ModuleId> layers)
     : session_(session), graph_(session.graph()), model_(model) {
   IdVector<CallId, bool> is_inside(graph_.calls.size());
   for (const CallId call : graph_.calls.ids()) {
     const auto [module, parent] = graph_.calls[call];
-    is_inside[call] = module == layer || (parent && is_inside[parent]);
+    is_inside[call] = std::ranges::count(layers, module) > 0 || (parent && is_inside[parent]);
   }
   absl::flat_hash_set<StorageId> seen;
   for (const Node& node : graph_.main.nodes) {
@@ -127,15 +129,49 @@ Buffer TrainingStep::like(ValueId value) {
 }
 
 Buffer TrainingStep::forward(int64_t samples, TunedLinears& tuned) {
-  samples_ = samples;
   routed_block_ = {};
+  return walk(samples, [&](const Node& node) { run(node, tuned); });
+}
+
+// What the Linears and the attention of a module read are its arguments or locals, which stay until it returns.
+Buffer TrainingStep::evaluate(int64_t samples, LinearCall call) {
+  CallId owner;
+  std::vector<Buffer> locals;
+  return walk(samples, [&](const Node& node) {
+    const auto [module, parent] = graph_.calls[node.call];
+    const std::string_view family = model_.traits[node.op].family;
+    const auto product = [&] {
+      for (const ValueId result : graph_.main.results_of(node)) hold(result);
+    };
+    if (family == "aten.scaled_dot_product_attention") {
+      for (const ValueId operand : tensors_read(node)) locals.push_back(hold(operand));
+      const OperatorCall attention = call_of(node);
+      const int64_t mask = dropped_mask(attention, model_.form) ? 0 : elements_of(attention.input("attn_mask"));
+      const Buffer added_mask = session_.on_device(hidden_states_->dtype.bytes_for(mask), Purpose::kActivations);
+      return product();
+    }
+    if (!is_product(family) || weight_args(session_, module) == nullptr) return product();
+    if (std::exchange(owner, parent) != parent) {
+      locals.clear();
+      // The loop over experts still has the last one's output, and its product with the routing weights.
+      if (parent && is_expert_module(graph_, graph_.calls[parent].module)) {
+        locals = {like(inputs_.front()), like(inputs_.front())};
+      }
+    }
+    locals.push_back(hold(linear_input(node)));
+    call(module, elements_of(linear_input(node)), product);
+  });
+}
+
+Buffer TrainingStep::walk(int64_t samples, absl::FunctionRef<void(const Node&)> run_node) {
+  samples_ = samples;
   // The caller holds the arguments until the layer returns.
   std::vector<Buffer> arguments;
   arguments.reserve(inputs_.size());
   for (const ValueId input : inputs_) arguments.push_back(hold(input));
   Buffer output;
   for (const Node* node : nodes_) {
-    run(*node, tuned);
+    run_node(*node);
     const ValueId result = call_of(*node).result();
     if (node == nodes_.back()) output = hold(result);
     const auto release = [&](ValueId value) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "analysis/calibration/session/session.h"
@@ -30,8 +32,8 @@ class TunedLinears {
   virtual void backward(ModuleId linear, int64_t input_elements, Operands operands, Buffer weight_gradient) = 0;
 };
 
-// One layer of a graph under eager autograd, on a batch of another size than the graph's. What each operator saves is
-// as PyTorch's derivatives.yaml has it.
+// Layers of a graph under eager autograd, on a batch of another size than the graph's. What each operator saves is as
+// PyTorch's derivatives.yaml has it.
 class TrainingStep {
  public:
   // What the steps of a graph's layers share.
@@ -43,17 +45,23 @@ class TrainingStep {
     Storages storages;
   };
 
-  // The model must outlive it.
-  TrainingStep(Session& session, const Model& model, ModuleId layer);
+  // Runs one Linear without autograd. It must call `product` once.
+  using LinearCall =
+      absl::FunctionRef<void(ModuleId linear, int64_t input_elements, absl::FunctionRef<void()> product)>;
 
-  // Null if its sizes are unknown, or the layer hides some of its operators.
+  // The model must outlive it. Each layer takes the output of the one before.
+  TrainingStep(Session& session, const Model& model, std::span<const ModuleId> layers);
+
+  // Null if its sizes are unknown, or a layer hides some of its operators.
   [[nodiscard]] const BoundTensor* hidden_states() const { return hidden_states_; }
-  // Of all that the layer reads from outside, weights aside, for one of the graph's batches.
+  // Of all that the layers read from outside, weights aside, for one of the graph's batches.
   [[nodiscard]] Bytes input_bytes() const;
 
   // Only with hidden states. Returns the output.
   Buffer forward(int64_t samples, TunedLinears& tuned);
   void backward(Buffer gradient, TunedLinears& tuned);
+  // Under `torch.no_grad()`, with `call` in place of each Linear that has a scheme for its weight.
+  Buffer evaluate(int64_t samples, LinearCall call);
 
  private:
   // A node that the backward pass visits.
@@ -72,6 +80,7 @@ class TrainingStep {
   [[nodiscard]] Bytes scaled(Bytes bytes) const;
   Buffer hold(ValueId value);
   Buffer like(ValueId value);
+  Buffer walk(int64_t samples, absl::FunctionRef<void(const Node&)> run_node);
   void run(const Node& node, TunedLinears& tuned);
   std::vector<Buffer> saved_by(const Node& node);
   Buffer routed_outputs(const Node& node);

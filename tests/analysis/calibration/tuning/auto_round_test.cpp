@@ -33,10 +33,19 @@ TEST(AutoRound, KeepsWhatEachOperatorSavesForItsOwnBatchSize) {
   expect_peak(tune(after_linear("neg"), "scheme: W8A16"), 8 * (2 * kMebi));
 }
 
+TEST(AutoRound, CountsSeveralDevicesAsOne) {
+  expect_peak(tune(one_linear(1024, 1024), "scheme: W4A16, device_ids: '0,1'"), (2 + 4 + 8 + 16) * kMebi);
+}
+
+TEST(AutoRound, WithoutIterationsRunsTheLayerOnlyForASearch) {
+  // An operator's input and result, for eight samples or for the pipeline's one.
+  expect_peak(tune(after_linear("neg"), "scheme: W8A16, iters: 0"), 8 * (2 * kMebi));
+  expect_peak(tune(after_linear("neg"), "scheme: W8A16, iters: 0, disable_opt_rtn: true"), 2 * kMebi);
+}
+
 TEST(AutoRound, NamesWhatItCannotFollow) {
   const std::string graph = one_linear(128, 128);
-  expect_unmodelled(tune(graph, "scheme: W4A16, device_ids: '0,1'"), "device_ids");
-  expect_unmodelled(tune(graph, "scheme: W4A16, iters: 0"), "iters");
+  expect_unmodelled(tune(graph, "scheme: W4A16, enable_alg_ext: true"), "enable_alg_ext");
   expect_unmodelled(tune(graph, "scheme: W4A16", {.targets = {"Linear"}}), "sequential_targets");
 }
 
