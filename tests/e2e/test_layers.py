@@ -17,7 +17,7 @@ MAY_USE = {
     "report": {"core", "model", "analysis"},
     "cli": {"core", "model", "read", "analysis", "report"},
 }
-MOST_FILES_IN_A_FOLDER = 18
+MOST_FILES_IN_A_FOLDER = 15
 LIBRARY_HOMES = {
     "read": ("simdjson", "onnx", "google", "minizip", "yaml-cpp"),
     "report": ("nlohmann",),

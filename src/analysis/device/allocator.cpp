@@ -19,7 +19,6 @@ constexpr int64_t kNpuAlignment = 16 << 10;
 
 // About a second's worth.
 constexpr int64_t kMaxWork = 1 << 25;
-constexpr int64_t kMovesPerWork = 64;
 
 constexpr int64_t round_up(int64_t size, int64_t unit) { return (size + unit - 1) / unit * unit; }
 
@@ -99,9 +98,11 @@ CachingAllocator::Index CachingAllocator::allocate(int64_t bytes) {
 
 // get_free_block
 CachingAllocator::Index CachingAllocator::take_best_fit(Pool& pool, int64_t size) {
-  auto best = position_of(pool.free, {.size = size});
+  auto best = pool.free.lower_bound(Entry{.size = size});
   if (best == pool.free.end()) return 0;
-  while (kind_.expandable && best + 1 != pool.free.end() && grows_less(pool, best[1].chunk, best->chunk)) ++best;
+  for (auto next = best; kind_.expandable && ++next != pool.free.end() && grows_less(pool, next->chunk, best->chunk);) {
+    best = next;
+  }
   const Index index = best->chunk;
   pool.free.erase(best);
   return index;
@@ -177,10 +178,10 @@ void CachingAllocator::release_cache() {
   for (Pool& pool : pools_) {
     work_ += static_cast<int64_t>(pool.free.size());
     if (kind_.expandable) {
-      for (const Entry& entry : std::vector(pool.free)) unmap(entry.chunk);
+      for (const Entry& entry : List(pool.free)) unmap(entry.chunk);
       continue;
     }
-    std::erase_if(pool.free, [&](const Entry& entry) {
+    absl::erase_if(pool.free, [&](const Entry& entry) {
       if (chunks_[entry.chunk].previous != 0 || chunks_[entry.chunk].next != 0) return false;
       reserved_ -= entry.size;
       discard(entry.chunk);
@@ -261,30 +262,12 @@ CachingAllocator::Entry CachingAllocator::entry_of(Index index) {
   return {chunk.state == State::kFree ? chunk.size : 0, chunk.segment, index, chunk.offset};
 }
 
-std::vector<CachingAllocator::Entry>& CachingAllocator::list_of(const Chunk& chunk) {
+CachingAllocator::List& CachingAllocator::list_of(const Chunk& chunk) {
   return chunk.state == State::kFree ? pool_of(chunk.is_large).free : pool_of(chunk.is_large).unmapped;
 }
 
-// BlockComparatorSize. The lists are short in practice, where a vector beats a tree.
-std::vector<CachingAllocator::Entry>::iterator CachingAllocator::position_of(std::vector<Entry>& entries,
-                                                                             const Entry& entry) {
-  const auto position = std::partition_point(entries.begin(), entries.end(), [&](const Entry& other) {
-    if (other.size != entry.size) return other.size < entry.size;
-    return other.segment != entry.segment ? other.segment < entry.segment : other.offset < entry.offset;
-  });
-  work_ += (entries.end() - position) / kMovesPerWork;
-  return position;
-}
+void CachingAllocator::list(Index index) { list_of(chunks_[index]).insert(entry_of(index)); }
 
-void CachingAllocator::list(Index index) {
-  std::vector<Entry>& entries = list_of(chunks_[index]);
-  const Entry entry = entry_of(index);
-  entries.insert(position_of(entries, entry), entry);
-}
-
-void CachingAllocator::unlist(Index index) {
-  std::vector<Entry>& entries = list_of(chunks_[index]);
-  entries.erase(position_of(entries, entry_of(index)));
-}
+void CachingAllocator::unlist(Index index) { list_of(chunks_[index]).erase(entry_of(index)); }
 
 }  // namespace fxfit

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/btree_set.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -33,7 +35,7 @@ class CachingAllocator {
   [[nodiscard]] int64_t least_alike_capacity() const;
   // To one that would have done just the same so far.
   void lower_capacity(int64_t capacity);
-  // Allocations and frees so far, and their equivalent in the upkeep of long lists.
+  // Allocations and frees so far, and their equivalent in walking the lists.
   [[nodiscard]] int64_t work() const { return work_; }
 
  private:
@@ -53,20 +55,27 @@ class CachingAllocator {
     bool is_large = false;
   };
 
-  // A chunk's place in a sorted list. Unmapped chunks are listed with no size, and so by address.
+  // A chunk's place in a list, ordered as by BlockComparatorSize. Unmapped chunks are listed with no size, and so by
+  // address.
   struct Entry {
     int64_t size = 0;
     uint32_t segment = 0;
     Index chunk = 0;
     int64_t offset = 0;
+
+    bool operator<(const Entry& other) const {
+      if (size != other.size) return size < other.size;
+      return segment != other.segment ? segment < other.segment : offset < other.offset;
+    }
   };
+  using List = absl::btree_set<Entry>;
 
   struct Pool {
     int64_t page = 0;  // What an expandable segment grows by.
     int64_t address_space = 0;
     int64_t address_space_relied_on = 0;  // With less, some choice so far would have been another.
-    std::vector<Entry> free;
-    std::vector<Entry> unmapped;
+    List free;
+    List unmapped;
   };
 
   Index allocate(int64_t bytes);
@@ -86,8 +95,7 @@ class CachingAllocator {
   void list(Index index);
   void unlist(Index index);
   Entry entry_of(Index index);
-  std::vector<Entry>::iterator position_of(std::vector<Entry>& entries, const Entry& entry);
-  std::vector<Entry>& list_of(const Chunk& chunk);
+  List& list_of(const Chunk& chunk);
   Pool& pool_of(bool is_large) { return pools_[is_large ? 1 : 0]; }
   [[nodiscard]] bool is_tail(Index index) const {
     return chunks_[index].state == State::kUnmapped && chunks_[index].next == 0;

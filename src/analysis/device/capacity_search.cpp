@@ -7,8 +7,9 @@ namespace {
 
 constexpr size_t kMaxCheckpoints = 32;
 constexpr size_t kLeastStride = 256;
-// The search may cost this many whole replays, and some tens of milliseconds besides.
+// The search may cost this many whole replays, unless they are long, and some tens of milliseconds besides.
 constexpr int64_t kWholeReplays = 16;
+constexpr int64_t kMostReplayWork = 1 << 23;
 constexpr int64_t kWorkBesides = 1 << 21;
 
 }  // namespace
@@ -17,7 +18,7 @@ CapacitySearch::CapacitySearch(AllocatorKind kind, const DeviceRecording& record
     : steps_(recording.steps()),
       stride_(std::max({kLeastStride, steps_.size() / kMaxCheckpoints, recording.block_count()})),
       checkpoints_{CachingAllocator(kind, recording, CachingAllocator::kEndless)} {
-  work_left_ = kWorkBesides + kWholeReplays * replay(CachingAllocator::kEndless);
+  work_left_ = kWorkBesides + std::min(kWholeReplays * replay(CachingAllocator::kEndless), kMostReplayWork);
 }
 
 void CapacitySearch::descend(int64_t enough) {

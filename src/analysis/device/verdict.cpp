@@ -55,4 +55,11 @@ std::optional<bool> fits_device(const DeviceRecording& recording, Bytes allocate
   return reserved_bytes(recording, allocated_peak, kind_of(settings.allocator, settings.backend), room).fits(*room);
 }
 
+std::optional<int64_t> block_at_risk(const DeviceRecording& recording, Bytes reserved, const Settings& settings) {
+  if (settings.allocator != Allocator::kCaching || !settings.device || recording.steps().empty()) return std::nullopt;
+  const int64_t largest = std::ranges::max(recording.steps(), {}, &DeviceRecording::Step::bytes).bytes;
+  const Bytes with_another = reserved + Bytes(largest) + Bytes(settings.runtime_bytes);
+  return with_another.fits(settings.device->memory_bytes) == true ? std::nullopt : std::optional(largest);
+}
+
 }  // namespace fxfit

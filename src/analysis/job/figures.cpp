@@ -46,12 +46,7 @@ Activations measure_activations(SizedModel& sized, const RunOrder& order, Range 
 // Puts together one result's figures, from the job's runs and from its graph as it was traced.
 class Figures {
  public:
-  Figures(const Job& job, GraphResult& result) : job_(job), settings_(job.settings()), result_(result) {
-    if (settings_.calibrates() || job.sized().memory.kernels().form != AttentionForm::kAsTraced) {
-      const CallId head = settings_.calibrates() ? find_output_head(job.model(), job.sizes()) : CallId();
-      as_traced_.emplace(job.model(), job.sizes(), kernel_choice(settings_), head);
-    }
-  }
+  Figures(const Job& job, GraphResult& result) : job_(job), settings_(job.settings()), result_(result) {}
 
   void measure() {
     const bool is_whole = settings_.residency == Residency::kWhole;
@@ -76,7 +71,6 @@ class Figures {
   }
 
  private:
-  SizedModel& as_traced() { return as_traced_ ? *as_traced_ : job_.sized(); }
   void add(const Findings& findings) {
     result_.findings.insert(result_.findings.end(), findings.begin(), findings.end());
   }
@@ -94,6 +88,7 @@ class Figures {
 
   void set_subgraphs(const RunOutcome& outcome) {
     const EvenCuts cuts = job_.cuts();
+    SizedModel& as_traced = job_.as_traced();
     const auto bytes = [](const SubgraphNeed& need) { return need.device.total().at_least(); };
     const SubgraphNeed& largest = *std::ranges::max_element(outcome.subgraphs, {}, bytes);
     const std::optional<int64_t> batches =
@@ -102,7 +97,7 @@ class Figures {
       const Range positions = cuts[index].positions;
       const SubgraphNeed& need = outcome.subgraphs[index];
       const Activations activations =
-          measure_activations(as_traced(), job_.order(), positions, &need == &largest || need.fits == false);
+          measure_activations(as_traced, job_.order(), positions, &need == &largest || need.fits == false);
       SubgraphResult& subgraph = result_.subgraphs[index];
       subgraph.peak_activation_bytes = activations.peak;
       subgraph.peak = activations.moment;
@@ -138,8 +133,8 @@ class Figures {
   }
 
   void set_whole_model(const RunOutcome& at_once) {
-    const RunOrder program = program_order(job_.model().graph());
-    const Activations activations = measure_activations(as_traced(), program, program.all(), true);
+    const RunOrder& program = job_.model().program();
+    const Activations activations = measure_activations(job_.as_traced(), program, program.all(), true);
     result_.whole_model = {at_once.subgraphs.front().device, at_once.run.device.fits, activations.moment};
     result_.peak_activation_bytes = activations.peak;
     result_.peak_with_workspace_bytes = activations.peak_with_workspace;
@@ -148,9 +143,7 @@ class Figures {
   }
 
   void try_without_mask() {
-    Settings unpadded = settings_;
-    unpadded.mask = Mask::kNone;
-    const Job job = job_.with(std::move(unpadded));
+    const Job job = job_.edited([](Settings& next) { next.mask = Mask::kNone; });
     if (job.run(RunDetail::kVerdict).run.device.fits != true) return;
     result_.run.reserved_without_mask = job.run(RunDetail::kFigures).run.device.reserved;
   }
@@ -158,7 +151,6 @@ class Figures {
   const Job& job_;
   const Settings& settings_;
   GraphResult& result_;
-  std::optional<SizedModel> as_traced_;  // Only where it differs from the job's own.
 };
 
 }  // namespace

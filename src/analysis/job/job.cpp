@@ -50,14 +50,18 @@ Job::Job(const Model& model, SymbolValues symbols, Settings settings, const Job*
   const bool walks_alike = like != nullptr && like->settings_.targets == settings_.targets &&
                            like->settings_.pipeline == settings_.pipeline &&
                            release_for(like->recipe()) == release_for(recipe());
-  walk_ = walks_alike ? like->walk_ : std::make_shared<const Walk>(walk());
-  if (walks_alike && has_memory_of(*like)) memory_ = like->memory_;
+  walk_ = walks_alike ? like->walk_ : std::make_shared<const Walk>(walk(like));
+  if (walks_alike && sizes_ == like->sizes_ && like->crossing_ && &sized() == &like->sized())
+    crossing_ = like->crossing_;
 }
 
-Job::Walk Job::walk() const {
+Job::Walk Job::walk(const Job* like) const {
   const Graph& graph = model_.graph();
-  if (settings_.calibrates() && settings_.pipeline == PipelineKind::kBasic) return {{}, program_order(graph)};
-  Walk walk{select_targets(graph, sizes(), settings_.targets, settings_.calibrates())};
+  if (settings_.calibrates() && settings_.pipeline == PipelineKind::kBasic) return {{}, model_.program()};
+  const bool selects_alike =
+      like != nullptr && like->settings_.targets == settings_.targets && like->settings_.pipeline == settings_.pipeline;
+  Walk walk{selects_alike ? like->targets()
+                          : select_targets(graph, sizes(), settings_.targets, settings_.calibrates())};
   ModuleSet modules = walk.targets.modules;
   if (settings_.calibrates() && !walk.targets.patterns.empty()) {
     walk.opens_attention = cuts_open_fused_attention(graph, modules);
@@ -75,22 +79,21 @@ AttentionForm Job::form() const {
   return settings_.mask == Mask::kNone ? AttentionForm::kUnmasked : AttentionForm::kAsTraced;
 }
 
-bool Job::has_memory_of(const Job& other) const {
-  return other.memory_ && sizes_ == other.sizes_ && other.sized().memory.kernels() == kernel_choice(settings_, form());
+SizedModel& Job::sized() const { return sized(form(), release_for(recipe()) == Release::kBeforeStaging); }
+
+SizedModel& Job::as_traced() const { return sized(AttentionForm::kAsTraced, settings_.calibrates()); }
+
+SizedModel& Job::sized(AttentionForm form, bool disables_head) const {
+  const KernelChoice kernels = kernel_choice(settings_, form);
+  for (SizedModel& known : sizes_->models) {
+    if (known.memory.kernels() == kernels && known.disables_head == disables_head) return known;
+  }
+  return sizes_->models.emplace_back(model_, sizes(), kernels, disables_head);
 }
 
-Job::Memory::Memory(const Job& job, const KernelChoice& kernels, CallId disabled)
-    : sizes(job.sizes_),
-      sized(job.model_, sizes->bound, kernels, disabled),
-      crossing(sized.memory.crossing_bytes(job.order())) {}
-
-Job::Memory& Job::memory() const {
-  if (!memory_) {
-    const bool disables_head = release_for(recipe()) == Release::kBeforeStaging;
-    memory_ = std::make_shared<Memory>(*this, kernel_choice(settings_, form()),
-                                       disables_head ? find_output_head(model_, sizes()) : CallId());
-  }
-  return *memory_;
+std::span<const Bytes> Job::crossing() const {
+  if (!crossing_) crossing_ = std::make_shared<const std::vector<Bytes>>(sized().memory.crossing_bytes(order()));
+  return *crossing_;
 }
 
 RunOutcome Job::run(RunDetail detail) const {
@@ -115,7 +118,7 @@ RunOutcome Job::run_in_subgraphs(std::span<const Range> subgraphs, RunDetail det
 }
 
 RunOutcome Job::run_at_once(RunDetail detail) const {
-  const RunOrder program = program_order(model_.graph());
+  const RunOrder& program = model_.program();
   RunOutcome outcome;
   if (settings_.calibrates()) {
     Settings basic = settings_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,6 +25,12 @@ class Job {
   [[nodiscard]] Job with(SymbolValues symbols, Settings settings) const {
     return {model_, std::move(symbols), std::move(settings), this};
   }
+  template <class Edit>
+  [[nodiscard]] Job edited(Edit&& edit) const {
+    Settings settings = settings_;
+    edit(settings);
+    return with(std::move(settings));
+  }
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
@@ -36,9 +43,11 @@ class Job {
   [[nodiscard]] bool cuts_open_attention() const { return walk_->opens_attention; }
   [[nodiscard]] bool assumes_eager_attention() const { return form() == AttentionForm::kEager; }
   // As Python runs it.
-  [[nodiscard]] SizedModel& sized() const { return memory().sized; }
+  [[nodiscard]] SizedModel& sized() const;
+  // As it was traced, but for the logits of a calibration.
+  [[nodiscard]] SizedModel& as_traced() const;
   // For each position of the order and its end, the activations that are live across a cut before it.
-  [[nodiscard]] std::span<const Bytes> crossing() const { return memory().crossing; }
+  [[nodiscard]] std::span<const Bytes> crossing() const;
 
   // The job itself, which is one of the two below.
   [[nodiscard]] RunOutcome run(RunDetail detail) const;
@@ -56,24 +65,17 @@ class Job {
   struct Sizes {
     SymbolValues symbols;
     BoundSizes bound;
+    mutable std::list<SizedModel> models = {};  // Each is made when it is first needed.
   };
   struct Walk {
     Targets targets;
     RunOrder order;
     bool opens_attention = false;
   };
-  struct Memory {
-    Memory(const Job& job, const KernelChoice& kernels, CallId disabled);
 
-    std::shared_ptr<const Sizes> sizes;
-    SizedModel sized;
-    std::vector<Bytes> crossing;
-  };
-
-  [[nodiscard]] Walk walk() const;
+  [[nodiscard]] Walk walk(const Job* like) const;
   [[nodiscard]] AttentionForm form() const;
-  [[nodiscard]] Memory& memory() const;
-  [[nodiscard]] bool has_memory_of(const Job& other) const;
+  [[nodiscard]] SizedModel& sized(AttentionForm form, bool disables_head) const;
   [[nodiscard]] RunOutcome judged(RunOutcome outcome) const;
 
   const Model& model_;
@@ -81,7 +83,7 @@ class Job {
   Recipe recipe_;  // With no modifiers if the job does not calibrate.
   std::shared_ptr<const Sizes> sizes_;
   std::shared_ptr<const Walk> walk_;
-  mutable std::shared_ptr<Memory> memory_;  // Made when it is first needed.
+  mutable std::shared_ptr<const std::vector<Bytes>> crossing_;  // Made when it is first needed.
 };
 
 }  // namespace fxfit

@@ -5,6 +5,8 @@
 #include <absl/hash/hash.h>
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "analysis/calibration/pipeline/model_session.h"
 #include "analysis/device/verdict.h"
@@ -26,34 +28,47 @@ struct Way {
   }
 };
 
-Job drop_allocator(const Job& job) {
-  Settings settings = job.settings();
-  settings.allocator = Allocator::kNone;
-  return job.with(std::move(settings));
+// The start, the end, and the target calls between. Of siblings in a row, only every `stride`th.
+std::vector<uint32_t> find_boundaries(const Job& job, size_t stride) {
+  std::vector<uint32_t> boundaries{0};
+  ModuleId parent;
+  size_t in_row = 0;
+  for (const TargetCall& call : job.order().targets) {
+    const ModuleId own = stride > 1 ? job.model().tree().parent(call.module) : ModuleId();
+    if (std::exchange(parent, own) != own) in_row = 0;
+    if (in_row++ % stride == 0 && call.position > 0) boundaries.push_back(call.position);
+  }
+  boundaries.push_back(job.order().all().end);
+  return boundaries;
 }
+
+// Subgraphs that fit, and the run that shows it.
+struct Fitting {
+  std::vector<Range> subgraphs;
+  std::vector<SubgraphNeed> needs;
+};
 
 // A shortest path over the places at which a job can be cut.
 class CutSearch {
  public:
-  explicit CutSearch(const Job& job) : job_(job), without_allocator_(drop_allocator(job)), boundaries_{0} {
-    for (const TargetCall& call : job.order().targets) {
-      if (call.position > 0) boundaries_.push_back(call.position);
-    }
-    boundaries_.push_back(job.order().all().end);
+  CutSearch(const Job& job, size_t stride)
+      : job_(job),
+        without_allocator_(job.edited([](Settings& next) { next.allocator = Allocator::kNone; })),
+        boundaries_(find_boundaries(job, stride)) {
     if (job.settings().calibrates()) hash_pieces();
   }
 
-  // The positions of each subgraph; none if no cuts fit. A calibration keeps several batches of what crosses a cut, so
+  // No subgraphs if no cuts fit. A calibration keeps several batches of what crosses a cut, so
   // a shorter subgraph can need more. Each answer is therefore run, and what fails in it is ruled out. Where the
   // allocator alone fails, ever more is left to it.
-  std::vector<Range> search() {
+  Fitting search() {
     while (true) {
       const std::vector<size_t> path = shortest_path();
       std::vector<Range> subgraphs;
       for (size_t index = 1; index < path.size(); ++index) subgraphs.push_back(between(path[index - 1], path[index]));
       if (subgraphs.empty()) return {};
-      const RunOutcome outcome = job_.run_in_subgraphs(subgraphs, RunDetail::kVerdict);
-      if (job_.passes(outcome.run)) return subgraphs;
+      RunOutcome outcome = job_.run_in_subgraphs(subgraphs, RunDetail::kVerdict);
+      if (job_.passes(outcome.run)) return {std::move(subgraphs), std::move(outcome.subgraphs)};
       const std::vector<SubgraphNeed>& needs = outcome.subgraphs;
       const size_t ruled_out = failing_.size();
       for (size_t index = 0; index < needs.size(); ++index) {
@@ -65,10 +80,12 @@ class CutSearch {
     }
   }
 
+  // After a search that found none: whether it got stuck before several targets that it could not cut between.
+  [[nodiscard]] bool may_fit_finer() const { return may_fit_finer_; }
+
  private:
   static constexpr uint64_t kOddFactor = 0x9E3779B97F4A7C15;
   static constexpr int64_t kFirstShare = 64;
-  static constexpr size_t kMostCutsTimesModules = 10'000'000;
   struct Needs {
     Bytes allocated;
     HostNeed host;
@@ -81,25 +98,24 @@ class CutSearch {
     std::vector<Way> ways(last + 1);
     ways[0].subgraphs = 0;
     size_t reach = 0;
-    size_t length = 0;
-    size_t latest = 0;
-    // Each run starts the modifiers over the whole model. Where that is too slow, each subgraph is as long as it can
-    // be.
-    const bool is_greedy = !sums_.empty() && last * job_.model().graph().modules.size() > kMostCutsTimesModules;
     for (size_t from = 0; from < last; ++from) {
       // Once the end is reached, a later start cannot reach it with as few subgraphs unless it has fewer itself.
       if (!ways[from].exists() || ways[from].subgraphs >= ways[last].subgraphs) continue;
-      if (is_greedy && from < latest) continue;
-      reach = farthest(from, is_greedy ? from + length : reach);
-      length = reach - from;
+      reach = farthest(from, reach);
       for (size_t to = from + 1; to <= reach; ++to) {
         const Way way{ways[from].subgraphs + 1, ways[from].crossing + job_.crossing()[boundaries_[to]], from};
         if (way.beats(ways[to]) && !failing_.contains(key(from, from, to)) && fits_host(from, to, reach))
           ways[to] = way;
-        if (ways[to].exists()) latest = std::max(latest, to);
       }
     }
-    if (!ways[last].exists()) return {};
+    if (!ways[last].exists()) {
+      size_t stuck = last;
+      while (!ways[stuck].exists()) --stuck;
+      const Range piece = between(stuck, stuck + 1);
+      const auto is_inside = [&](const TargetCall& call) { return piece.contains(call.position); };
+      may_fit_finer_ = std::ranges::count_if(job_.order().targets, is_inside) > 1;
+      return {};
+    }
     std::vector<size_t> path{last};
     while (path.back() > 0) path.push_back(ways[path.back()].previous);
     std::ranges::reverse(path);
@@ -174,12 +190,25 @@ class CutSearch {
   const Job& job_;
   Job without_allocator_;  // Replaying it for every stretch would take too long.
   Bytes for_allocator_;
+  bool may_fit_finer_ = false;
   std::vector<uint32_t> boundaries_;
   std::vector<uint64_t> sums_;
   std::vector<uint64_t> powers_;
   absl::flat_hash_map<Key, Needs> known_;
   absl::flat_hash_set<Key> failing_;
 };
+
+// A calibration is run for each stretch that is tried, so among very many targets, finer steps are only a fallback.
+Fitting search_cuts(const Job& job) {
+  constexpr size_t kMostBoundaries = 512;
+  constexpr size_t kRefinement = 4;
+  size_t stride = job.settings().calibrates() ? std::bit_ceil(job.order().targets.size() / kMostBoundaries) : 1;
+  for (;; stride = std::max<size_t>(stride / kRefinement, 1)) {
+    CutSearch search(job, stride);
+    Fitting found = search.search();
+    if (!search.may_fit_finer() || stride == 1) return found;
+  }
+}
 
 }  // namespace
 
@@ -195,8 +224,7 @@ OptimalCuts find_optimal_cuts(const Job& job) {
     cuts.even_crossing_bytes += job.crossing()[even[index].positions.begin];
   }
 
-  const std::vector<Range> subgraphs = CutSearch(job).search();
-  const std::vector<SubgraphNeed> needs = job.run_in_subgraphs(subgraphs, RunDetail::kVerdict).subgraphs;
+  const auto [subgraphs, needs] = search_cuts(job);
   auto target = targets.begin();
   for (size_t index = 0; index < subgraphs.size(); ++index) {
     OptimalSubgraph subgraph{.device_bytes = needs[index].device.total()};

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/operators/attention_form.h"
+#include "analysis/attention/attention_form.h"
 
 namespace fxfit {
 namespace {

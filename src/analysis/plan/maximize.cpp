@@ -22,10 +22,7 @@ Maximizer::Maximizer(const Trials& trials, const Job& job, Quantity quantity)
 }
 
 Job Maximizer::at(int64_t value) const {
-  if (symbol_) return trials_.with(job_, symbol_, value);
-  Settings settings = job_.settings();
-  settings.samples = value;
-  return job_.with(std::move(settings));
+  return symbol_ ? trials_.with(job_, symbol_, value) : job_.edited([&](Settings& next) { next.samples = value; });
 }
 
 bool Maximizer::passes_at(int64_t value) const {

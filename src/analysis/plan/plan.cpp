@@ -17,13 +17,6 @@ namespace {
 constexpr int64_t kLargeHostBytes = int64_t{256} << 30;
 constexpr int64_t kMostRanks = 8;
 
-template <class Edit>
-Job edited(const Job& job, Edit&& edit) {
-  Settings settings = job.settings();
-  edit(settings);
-  return job.with(std::move(settings));
-}
-
 // Tries ever costlier changes with the cheap ones all made, and then takes back the cheap ones that are not needed.
 class Planner {
  public:
@@ -54,9 +47,9 @@ class Planner {
       std::vector<Job> short_of_host;
       for (size_t index = 0; index <= finer.size(); ++index) {
         if (index == cuts.size())
-          cuts.push_back(edited(light, [&](Settings& next) { next.targets = finer[index - 1]; }));
+          cuts.push_back(light.edited([&](Settings& next) { next.targets = finer[index - 1]; }));
         if (costly.offload_hessians && !settings_.offload_hessians && cuts[index].cuts_open_attention()) continue;
-        Job job = edited(cuts[index], [&](Settings& next) {
+        Job job = cuts[index].edited([&](Settings& next) {
           next.offload_awq_cache = costly.offload_awq_cache;
           next.offload_hessians = costly.offload_hessians;
           next.ranks = costly.ranks;
@@ -66,7 +59,7 @@ class Planner {
         if (run.device.fits == true && may_use_disk) short_of_host.push_back(job);
       }
       for (const Job& job : short_of_host) {
-        Job on_disk = edited(job, [](Settings& next) { next.weights = WeightHome::kDisk; });
+        Job on_disk = job.edited([](Settings& next) { next.weights = WeightHome::kDisk; });
         if (on_disk.passes(attempt(on_disk))) return on_disk;
       }
     }
@@ -74,7 +67,7 @@ class Planner {
   }
 
   [[nodiscard]] Job with_cheap_changes() const {
-    Job job = edited(given_, [&](Settings& next) {
+    Job job = given_.edited([&](Settings& next) {
       if (!keeps_.allocator && next.allocator == Allocator::kCaching) next.allocator = Allocator::kExpandable;
     });
     const Maximizer batches(trials_, job, Quantity::kBatch);
@@ -128,7 +121,7 @@ class Planner {
 
   [[nodiscard]] Job with_given_allocator(const Job& job) const {
     if (job.settings().allocator == settings_.allocator) return job;
-    const Job restored = edited(job, [&](Settings& next) { next.allocator = settings_.allocator; });
+    const Job restored = job.edited([&](Settings& next) { next.allocator = settings_.allocator; });
     return restored.passes() ? restored : job;
   }
 
@@ -147,7 +140,7 @@ class Planner {
   [[nodiscard]] Job with_fewest_subgraphs(const Job& job) const {
     if (keeps_.targets_per_subgraph || job.settings().targets == settings_.targets) return job;
     const auto grouped = [&](int64_t count) {
-      return edited(job, [&](Settings& next) { next.targets_per_subgraph = count; });
+      return job.edited([&](Settings& next) { next.targets_per_subgraph = count; });
     };
     const int64_t limit = std::ssize(job.order().targets) / std::max<int64_t>(std::ssize(given_.order().targets), 1);
     const int64_t doublings =
@@ -188,7 +181,7 @@ class Planner {
     if (!result.fits || settings_.host_memory_bytes || host <= kLargeHostBytes) return result;
     if (host / 2 > job.sized().weights.resident.at_least()) findings.emplace_back(LargeHostNeed{host});
     if (keeps_.weights || host / 2 > result.checked.run.host.model.at_least()) return result;
-    const Job on_disk = edited(job, [](Settings& next) { next.weights = WeightHome::kDisk; });
+    const Job on_disk = job.edited([](Settings& next) { next.weights = WeightHome::kDisk; });
     const Plan spare = plan_of(on_disk, on_disk.run(RunDetail::kFigures).run);
     if (spare.host_bytes.fits(host / 2) == true) result.runner_up = spare;
     return result;

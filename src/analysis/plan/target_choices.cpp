@@ -60,7 +60,7 @@ std::vector<Patterns> target_choices(const Job& job) {
   if (layer_class) layers.push_back(*layer_class);
 
   const ModuleSet matches_linear = match_modules(graph, "Linear");
-  const ModuleSet is_linear = find_linears(graph);
+  const ModuleSet is_linear = job.settings().calibrates() ? job.model().linears() : find_linears(graph);
   std::vector<ModuleId> path;
   for (const auto& [module, parent] : graph.calls) {
     if (!is_linear[module]) continue;

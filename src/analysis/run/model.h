@@ -11,6 +11,7 @@
 #include "analysis/modules/call_spans.h"
 #include "analysis/modules/module_tree.h"
 #include "analysis/operators/operators.h"
+#include "analysis/partition/run_order.h"
 #include "analysis/patterns/module_finder.h"
 #include "analysis/patterns/module_pattern.h"
 
@@ -28,6 +29,9 @@ class Model {
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const CallSpans& calls() const { return *calls_; }
   [[nodiscard]] const IdVector<OperatorId, OperatorTraits>& traits() const { return traits_; }
+  [[nodiscard]] const RunOrder& program() const {
+    return program_ ? *program_ : program_.emplace(program_order(graph_));
+  }
   // The model cannot be used afterwards.
   StringPool take_strings() { return std::move(graph_.strings); }
 
@@ -50,6 +54,7 @@ class Model {
   ModuleSet linears_;
   std::vector<ModuleId> unsplit_experts_;
   IdVector<ModuleId, CallId> first_calls_;
+  mutable std::optional<RunOrder> program_;
   mutable std::optional<ModuleFinder> finder_;
   mutable absl::node_hash_map<std::string, std::vector<ModuleId>> matches_;
   mutable IdVector<ModuleId, size_t> matches_of_;

@@ -45,6 +45,7 @@ class RunLog {
 
   Events& events() { return events_; }
   [[nodiscard]] bool wants_every_step() const { return detail_ == RunDetail::kTimeline; }
+  [[nodiscard]] const DeviceRecording& recording() const { return recording_; }
   [[nodiscard]] const Holdings& now(Place place) const { return peak_.now(place); }
   [[nodiscard]] const SubgraphNeed& need_of(uint32_t subgraph) const { return pass_needs_[subgraph]; }
 

@@ -21,14 +21,64 @@ bool has_embedding_of_shape(const Graph& graph, const BoundSizes& sizes, const s
   });
 }
 
+struct LinearShape {
+  std::optional<int64_t> outputs;
+  std::optional<int64_t> inputs;
+};
+
+// An export keeps a weight as PyTorch has it. Elsewhere it may be turned round, so the tensors around the call decide.
+LinearShape linear_shape(const Model& model, const BoundSizes& sizes, ModuleId module) {
+  const Graph& graph = model.graph();
+  const WeightId id = model.tree().main_weight(module);
+  const BoundTensor* weight = id ? sizes.tensor(graph.weights[id].type) : nullptr;
+  LinearShape stored;
+  if (weight != nullptr && weight->sizes.size() == 2) stored = {weight->sizes[0], weight->sizes[1]};
+  const bool is_plain =
+      stored.inputs && graph.format == GraphFormat::kExport && weight->dtype.is_floating() &&
+      std::ranges::any_of(graph.classes_of(module), [&](StringId name) { return graph.strings[name] == "Linear"; });
+  if (is_plain || !model.first_call(module)) return stored;
+  const CallTensors tensors = model.calls().tensors(model.first_call(module));
+  const LinearShape seen{last_size(graph, sizes, tensors.results), last_size(graph, sizes, tensors.inputs)};
+  return seen.inputs && seen.outputs ? seen : stored;
+}
+
+CallSpan head_span(const Model& model, const BoundSizes& sizes) {
+  const CallId head = find_output_head(model, sizes);
+  return head ? model.calls()[head] : CallSpan();
+}
+
 }  // namespace
 
-SizedModel::SizedModel(const Model& of, const BoundSizes& at, const KernelChoice& kernels, CallId disabled)
+SizedModel::SizedModel(const Model& of, const BoundSizes& at, const KernelChoice& kernels, bool without_logits)
     : model(of),
       graph(of.graph()),
       sizes(at),
-      memory(graph, sizes, of.traits(), kernels, disabled ? of.calls()[disabled] : CallSpan()),
+      disables_head(without_logits),
+      memory(graph, sizes, of.traits(), kernels, without_logits ? head_span(of, at) : CallSpan()),
       weights(total_weights(graph, sizes)) {}
+
+const ModuleWeight* SizedModel::weight_of(ModuleId module) {
+  if (module_weights_.empty()) module_weights_.resize(graph.modules.size());
+  std::optional<ModuleWeight>& weight = module_weights_[module];
+  if (weight) return &*weight;
+  const WeightId id = model.tree().main_weight(module);
+  if (!id && !model.linears()[module]) return nullptr;
+  weight.emplace();
+  const TypeId type = id ? graph.weights[id].type : TypeId();
+  weight->dtype = type ? graph.types[type].dtype : DType::from_name("float32");
+  weight->has_bias = std::ranges::any_of(model.tree().weights(module), [&](WeightId own) {
+    return graph.strings[graph.weights[own].name].ends_with(".bias");
+  });
+  if (model.linears()[module]) {
+    const LinearShape shape = linear_shape(model, sizes, module);
+    weight->rows = shape.outputs;
+    weight->columns = shape.inputs;
+  } else if (const BoundTensor* tensor = sizes.tensor(type)) {
+    weight->rows = tensor->sizes.empty() ? 1 : tensor->sizes.front();
+    weight->columns = tensor->elements / std::max<int64_t>(*weight->rows, 1);
+  }
+  return &*weight;
+}
 
 std::vector<LiveTensor> SizedModel::describe(const std::vector<Block>& blocks) const {
   const IdVector<StorageId, Storage>& storages = memory.storages().all;
@@ -58,22 +108,6 @@ std::optional<int64_t> batch_size(const Graph& graph, const BoundSizes& sizes) {
   if (!input) return std::nullopt;
   const std::optional<int64_t> batch = sizes[graph.sizes_of(graph.values[input].type).front()];
   return batch ? std::optional(std::max<int64_t>(*batch, 1)) : std::nullopt;
-}
-
-// An export keeps a weight as PyTorch has it. Elsewhere it may be turned round, so the tensors around the call decide.
-LinearShape linear_shape(const Model& model, const BoundSizes& sizes, ModuleId module) {
-  const Graph& graph = model.graph();
-  const WeightId id = model.tree().main_weight(module);
-  const BoundTensor* weight = id ? sizes.tensor(graph.weights[id].type) : nullptr;
-  LinearShape stored;
-  if (weight != nullptr && weight->sizes.size() == 2) stored = {weight->sizes[0], weight->sizes[1]};
-  const bool is_plain =
-      stored.inputs && graph.format == GraphFormat::kExport && weight->dtype.is_floating() &&
-      std::ranges::any_of(graph.classes_of(module), [&](StringId name) { return graph.strings[name] == "Linear"; });
-  if (is_plain || !model.first_call(module)) return stored;
-  const CallTensors tensors = model.calls().tensors(model.first_call(module));
-  const LinearShape seen{last_size(graph, sizes, tensors.results), last_size(graph, sizes, tensors.inputs)};
-  return seen.inputs && seen.outputs ? seen : stored;
 }
 
 // Mistaking another Linear for the head would understate memory, so it takes the usual name or the vocabulary's shape.

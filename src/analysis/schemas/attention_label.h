@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/operators/attention_shape.h"
+#include "analysis/attention/attention_shape.h"
 
 namespace fxfit {
 

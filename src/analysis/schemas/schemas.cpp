@@ -5,19 +5,13 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/attention/attention_form.h"
 #include "analysis/schemas/argument_text.h"
 #include "analysis/schemas/attention_label.h"
 #include "analysis/schemas/schema_key.h"
 
 namespace fxfit {
 namespace {
-
-int64_t module_window(const Graph& graph, CallId call) {
-  for (; call; call = graph.calls[call].parent) {
-    if (const int64_t window = graph.modules[graph.calls[call].module].attention_window) return window;
-  }
-  return 0;
-}
 
 class SchemaCounter {
  public:
@@ -59,7 +53,7 @@ class SchemaCounter {
     Schema& schema = schemas_[number];
     if (++schema.entry.count > 1 && schema.labels.empty()) return;
     if (std::optional<AttentionShape> shape = attention_shape(*graph_, *sizes_, body, node, info)) {
-      if (shape->window == 0) shape->window = module_window(*graph_, node.call);
+      if (shape->window == 0) shape->window = recorded_window(*graph_, node.call);
       schema.labels.insert(attention_label(*shape));
     }
   }

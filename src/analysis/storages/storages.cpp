@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/attention/attention_form.h"
 #include "analysis/operators/aliases.h"
-#include "analysis/operators/attention_form.h"
 #include "analysis/storages/vmap_levels.h"
 
 namespace fxfit {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/operators/attention_form.h"
-#include "analysis/operators/attention_shape.h"
+#include "analysis/attention/attention_form.h"
+#include "analysis/attention/attention_shape.h"
 #include "analysis/sizes/strides.h"
 #include "analysis/workspace/rules.h"
 

@@ -66,8 +66,14 @@ struct SavingMayNotFit {
   int64_t bytes = 0;
 };
 
-using RecipeFinding = std::variant<UnknownModifier, UnmodelledField, UnvalidatedModifier, UnvalidatedRanks,
-                                   EagerAttentionAssumed, FollowedRelease, DroppedFeature, IdleIgnorePattern,
-                                   UnsplitExperts, NoBatchInput, NoLinearToCalibrate, SavingMayNotFit>;
+// The run fits, but would not if the caching allocator needed one more segment for its largest block.
+struct FragmentsMayNotFit {
+  int64_t block_bytes = 0;
+};
+
+using RecipeFinding =
+    std::variant<UnknownModifier, UnmodelledField, UnvalidatedModifier, UnvalidatedRanks, EagerAttentionAssumed,
+                 FollowedRelease, DroppedFeature, IdleIgnorePattern, UnsplitExperts, NoBatchInput, NoLinearToCalibrate,
+                 SavingMayNotFit, FragmentsMayNotFit>;
 
 }  // namespace fxfit

@@ -21,33 +21,9 @@ ModelSession::ModelSession(SizedModel& sized, const Route& route, const Settings
       player_(log.events(), blas_workspace(sized.memory.kernels())),
       batch_count_(batches_per_rank(sized.graph, sized.sizes, settings).value_or(1)),
       is_target_(sized.graph.modules.size()),
-      schemes_(is_target_.size()),
-      weights_(is_target_.size()) {
+      schemes_(is_target_.size()) {
   if (const CallId head = find_output_head(sized.model, sized.sizes)) head_ = sized.graph.calls[head].module;
   for (const TargetCall& target : order_.targets) is_target_[target.module] = true;
-}
-
-const ModuleWeight* ModelSession::weight_of(ModuleId module) const {
-  std::optional<ModuleWeight>& weight = weights_[module];
-  if (weight) return &*weight;
-  const Model& model = sized_.model;
-  const WeightId id = model.tree().main_weight(module);
-  if (!id && !model.linears()[module]) return nullptr;
-  weight.emplace();
-  const TypeId type = id ? graph().weights[id].type : TypeId();
-  weight->dtype = type ? graph().types[type].dtype : DType::from_name("float32");
-  weight->has_bias = std::ranges::any_of(model.tree().weights(module), [&](WeightId own) {
-    return graph().strings[graph().weights[own].name].ends_with(".bias");
-  });
-  if (model.linears()[module]) {
-    const LinearShape shape = linear_shape(model, sizes(), module);
-    weight->rows = shape.outputs;
-    weight->columns = shape.inputs;
-  } else if (const BoundTensor* tensor = sizes().tensor(type)) {
-    weight->rows = tensor->sizes.empty() ? 1 : tensor->sizes.front();
-    weight->columns = tensor->elements / std::max<int64_t>(*weight->rows, 1);
-  }
-  return &*weight;
 }
 
 void ModelSession::replace_weight(ModuleId module, Buffer buffer) {

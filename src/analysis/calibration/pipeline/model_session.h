@@ -30,7 +30,7 @@ class ModelSession final : public Session {
   [[nodiscard]] int64_t batch_count() const override { return batch_count_; }
   [[nodiscard]] std::span<const ModuleId> modules() const override { return sized_.model.tree().in_order(); }
   std::span<const ModuleId> match(std::string_view pattern) override { return sized_.model.match(pattern); }
-  [[nodiscard]] const ModuleWeight* weight_of(ModuleId module) const override;
+  [[nodiscard]] const ModuleWeight* weight_of(ModuleId module) const override { return sized_.weight_of(module); }
   [[nodiscard]] ModuleId parent_of(ModuleId module) const override { return sized_.model.tree().parent(module); }
   [[nodiscard]] ModuleId output_head() const override { return head_; }
   [[nodiscard]] bool is_sequential_target(ModuleId module) const override { return is_target_[module]; }
@@ -67,7 +67,6 @@ class ModelSession final : public Session {
   ModuleSet is_target_;
   IdVector<ModuleId, const Scheme*> schemes_;
   absl::flat_hash_set<std::string> unmodelled_names_;
-  mutable IdVector<ModuleId, std::optional<ModuleWeight>> weights_;  // Filled in as they are asked for.
 };
 
 // The batches that each rank runs. Empty if the batch size is unknown.

@@ -7,6 +7,7 @@
 #include "analysis/calibration/methods/methods.h"
 #include "analysis/calibration/pipeline/sequential.h"
 #include "analysis/calibration/quantization/saving.h"
+#include "analysis/calibration/tensors/modules.h"
 #include "analysis/device/verdict.h"
 
 namespace fxfit {
@@ -83,7 +84,7 @@ class Oneshot {
     if (has_data) {
       const bool propagates =
           settings_.pipeline != PipelineKind::kBasic && std::ranges::all_of(modifiers, &Modifier::allows_propagation);
-      touch_head();
+      touch_head(session_);
       SequentialPass pass(session_, sized_, route_, stages_, modifiers, propagates);
       pass.run();
       end(modifiers);
@@ -96,17 +97,12 @@ class Oneshot {
 
   // `trace_subgraphs`, and the loading of the modules that belong to none.
   void trace() {
-    touch_head();
+    touch_head(session_);
     if (!stages_.empty()) return;
     stages_ = list_stages(sized_, route_);
     if (release_ == Release::kBeforeStaging) return leave_head_out();
     session_.loader().load(modules_outside(sized_.model, route_.order));
     session_.loader().keep();
-  }
-
-  // `disable_lm_head` reads the head's weight, which copies it to the device for a moment.
-  void touch_head() {
-    if (session_.output_head()) session_.onload_weight(session_.output_head());
   }
 
   void leave_head_out() {
@@ -171,6 +167,9 @@ class Oneshot {
     if (outcome.run.device.fits == true) {
       const Bytes saving = most_device_bytes_for_saving(session_);
       if (fits_device({}, saving, settings_) == false) findings_.emplace_back(SavingMayNotFit{saving.at_least()});
+      if (const auto block = block_at_risk(log_.recording(), outcome.run.device.reserved, settings_)) {
+        findings_.emplace_back(FragmentsMayNotFit{*block});
+      }
     }
     outcome.findings = std::move(findings_);
     outcome.findings.insert(outcome.findings.end(), unmodelled.begin(), unmodelled.end());

@@ -178,6 +178,8 @@ void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> 
   // `iter_prefetch` loads the next batch while this one runs, on CUDA alone.
   const bool prefetches = session_.settings().backend == Backend::kCuda;
   Frame prefetched;
+  Frame enumerated;
+  bool is_odd = false;
   int64_t done = 0;
   for (const int64_t count : batch_groups(batches)) {
     session_.mark(phase);
@@ -185,8 +187,8 @@ void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> 
     done += count;
     if (prefetches && done < batches) prefetched = player.fetch(script);
     // The tuple that `enumerate` reuses keeps every other batch's inputs through the next batch.
-    const Frame earlier = done > 1 ? std::move(inputs_) : Frame();
     inputs_ = frame;
+    if (!std::exchange(is_odd, !is_odd)) enumerated = frame;
     if (std::exchange(leaks_next_batch_, false)) leak_inputs(stage, frame);
     run.play(session_, player, frame, phase, count);
 

@@ -7,12 +7,17 @@
 namespace fxfit {
 namespace {
 
+// Whether Python runs the call that starts at this position, all of it before `end`.
+bool runs_whole(const Model& model, const RunOrder& order, CallId call, uint32_t position, uint32_t end) {
+  return model.calls()[call].last <= order.nodes[std::min(order.python_end[position], end) - 1];
+}
+
 std::vector<StagedCall> calls_within(const Model& model, const RunOrder& order, Range positions) {
   std::vector<StagedCall> calls;
   for (uint32_t position = positions.begin; position < positions.end; ++position) {
     for (CallId call : model.calls().starting_at(order.nodes[position])) {
+      if (!runs_whole(model, order, call, position, positions.end)) continue;
       const NodeId last = model.calls()[call].last;
-      if (last > order.nodes[std::min(order.python_end[position], positions.end) - 1]) continue;
       calls.push_back({call, {position - positions.begin, order.position_of[last] + 1 - positions.begin}});
     }
   }
@@ -76,11 +81,21 @@ std::vector<Stage> list_stages(SizedModel& sized, const Route& route) {
 }
 
 std::vector<ModuleId> modules_outside(const Model& model, const RunOrder& order) {
-  ModuleSet is_inside(model.graph().modules.size());
-  for (ModuleId module : modules_within(model, calls_within(model, order, order.all()))) is_inside[module] = true;
+  const Graph& graph = model.graph();
+  ModuleSet is_run(graph.modules.size());
+  for (CallId call : graph.calls.ids()) {
+    const NodeId first = model.calls()[call].first;
+    if (first && runs_whole(model, order, call, order.position_of[first], order.all().end)) {
+      is_run[graph.calls[call].module] = true;
+    }
+  }
+  const std::span<const ModuleId> modules = model.tree().in_order();
   std::vector<ModuleId> outside;
-  std::ranges::copy_if(model.tree().in_order(), std::back_inserter(outside),
-                       [&](ModuleId module) { return !is_inside[module]; });
+  for (size_t next = 0; next < modules.size();) {
+    const ModuleId module = modules[next];
+    if (!is_run[module]) outside.push_back(module);
+    next = is_run[module] ? model.tree().subtree(module).end : next + 1;
+  }
   return outside;
 }
 

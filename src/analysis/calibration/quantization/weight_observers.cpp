@@ -44,11 +44,13 @@ std::optional<int> fused_family(std::string_view name) {
 
 void WeightObservers::attach(Session& session, std::span<const ModuleId> modules) {
   absl::flat_hash_map<std::pair<std::string_view, int>, std::shared_ptr<Fused>> groups;
+  is_attached_.resize(session.graph().modules.size());
   for (const ModuleId module : modules) {
     const QuantizationArgs* args = weight_args(session, module);
     if (args == nullptr || args->dynamic == Dynamic::kYes) continue;
-    Observer& observer = observers_[module];
+    is_attached_[module] = true;
     if (args->observer.kind == ObserverArgs::Kind::kImportance) {  // `IMatrixMSEObserver.attach`
+      Observer& observer = observers_[module];
       session.mark(Phase::kPreparing, module);
       const Buffer weight = session.onload_weight(module);
       const int64_t columns = weight_matrix(session, module).value_or(Matrix()).columns;
@@ -61,7 +63,7 @@ void WeightObservers::attach(Session& session, std::span<const ModuleId> modules
       std::shared_ptr<Fused>& group = groups[{parent_path(path), *family}];
       if (!group) group = std::make_shared<Fused>();
       group->members.push_back(module);
-      observer.fused = group;
+      observers_[module].fused = group;
     }
   }
 }
@@ -121,14 +123,20 @@ QuantizationParameters WeightObservers::take_qparams(Session& session, ModuleId 
 }
 
 void WeightObservers::release(ModuleId module) {
-  const auto found = observers_.find(module);
-  if (found == observers_.end() || std::exchange(found->second.is_released, true)) return;
-  const std::shared_ptr<Fused> fused = found->second.fused;
+  if (!has(module)) return;
+  Observer& observer = observers_[module];
+  if (std::exchange(observer.is_released, true)) return;
+  const std::shared_ptr<Fused> fused = observer.fused;
   if (!fused) {
-    observers_.erase(found);
+    erase(module);
   } else if (++fused->released == fused->members.size()) {
-    for (const ModuleId member : fused->members) observers_.erase(member);
+    for (const ModuleId member : fused->members) erase(member);
   }
+}
+
+void WeightObservers::erase(ModuleId module) {
+  is_attached_[module] = false;
+  observers_.erase(module);
 }
 
 }  // namespace fxfit

@@ -16,7 +16,7 @@ class WeightObservers {
  public:
   // `initialize_observer` and `fuse_weight_observers`, for those of the modules whose weights have a scheme.
   void attach(Session& session, std::span<const ModuleId> modules);
-  [[nodiscard]] bool has(ModuleId module) const { return observers_.contains(module); }
+  [[nodiscard]] bool has(ModuleId module) const { return module.index < is_attached_.size() && is_attached_[module]; }
 
   // Whether its observer weighs the weight's columns by the inputs, which collect() must then be given.
   [[nodiscard]] bool collects(ModuleId module) const;
@@ -28,7 +28,10 @@ class WeightObservers {
   QuantizationParameters take_qparams(Session& session, ModuleId module);
   // `delete_statistics`. Those of fused modules go when the last one's do.
   void release(ModuleId module);
-  void clear() { observers_.clear(); }
+  void clear() {
+    is_attached_ = {};
+    observers_.clear();
+  }
 
  private:
   // Linears that vLLM loads as one. They share a global scale, so observing one observes all.
@@ -47,7 +50,10 @@ class WeightObservers {
 
   void observe_one(Session& session, ModuleId module, bool searches);
 
-  absl::node_hash_map<ModuleId, Observer> observers_;
+  void erase(ModuleId module);
+
+  IdVector<ModuleId, bool> is_attached_;
+  absl::node_hash_map<ModuleId, Observer> observers_;  // Only those that have held something.
 };
 
 }  // namespace fxfit

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/events/events.h"
+#include "analysis/modules/module_weight.h"
 #include "analysis/workspace/temporaries.h"
 #include "fxfit/analysis/bound_sizes.h"
 #include "fxfit/analysis/settings.h"
@@ -14,14 +15,6 @@
 
 // What a modifier sees of a running `oneshot`, and what the pipeline asks of a modifier.
 namespace fxfit {
-
-// A module's `weight`. A size is empty where it is unknown.
-struct ModuleWeight {
-  std::optional<int64_t> rows;     // A Linear's outputs, an embedding's vocabulary, a norm's width.
-  std::optional<int64_t> columns;  // A Linear's inputs, an embedding's width, 1 for a norm.
-  DType dtype;
-  bool has_bias = false;
-};
 
 struct Scheme;
 

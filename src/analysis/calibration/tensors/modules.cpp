@@ -74,6 +74,10 @@ std::vector<std::vector<ModuleId>> share_among_ranks(const Session& session, std
   return shares;
 }
 
+void touch_head(Session& session) {
+  if (session.output_head()) session.onload_weight(session.output_head());
+}
+
 void untie_word_embeddings(Session& session) {
   const ModuleId embedding = word_embedding(session);
   if (!embedding || !session.output_head()) return;

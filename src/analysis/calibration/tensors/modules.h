@@ -27,6 +27,8 @@ std::vector<bool> telling_iterations(Session& session, std::span<const ModuleId>
 std::vector<std::vector<ModuleId>> share_among_ranks(const Session& session, std::span<const ModuleId> modules,
                                                      absl::FunctionRef<int64_t(ModuleId)> weight);
 
+// `calibration_forward_context`, whose `disable_lm_head` reads the head's weight, and so copies it to the device.
+void touch_head(Session& session);
 // `untie_word_embeddings`, which clones the embedding and the head whether or not they are tied.
 void untie_word_embeddings(Session& session);
 // `targets_embeddings`.

@@ -200,6 +200,7 @@ class Awq : public Modifier {
       if (cache_->has(smoothing.parent) && (telling[position] || smoothing.layers.balance.size() > 1)) {
         session.mark(Phase::kSearching, smoothing.parent);
         cache_->pin(session, smoothing.parent);
+        touch_head(session);
         outputs = cache_->run_samples(session, smoothing.parent);
         search_and_smooth(session, smoothing);
       }

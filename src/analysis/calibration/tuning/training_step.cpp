@@ -6,9 +6,9 @@
 #include <string_view>
 #include <utility>
 
+#include "analysis/attention/attention_form.h"
 #include "analysis/calibration/quantization/scheme.h"
 #include "analysis/modules/linears.h"
-#include "analysis/operators/attention_form.h"
 #include "analysis/workspace/library_calls.h"
 
 namespace fxfit {

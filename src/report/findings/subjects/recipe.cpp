@@ -72,6 +72,13 @@ Statement state(const SavingMayNotFit& found) {
              format_size(found.bytes));
 }
 
+Statement state(const FragmentsMayNotFit& found) {
+  return say(kCaveat,
+             "samples of other lengths can fragment the memory by one more block of {}, which would not fit; set "
+             "expandable_segments:True",
+             format_size(found.block_bytes));
+}
+
 }  // namespace
 
 Statement word_subject(const RecipeFinding& finding) {

@@ -1,4 +1,4 @@
-#include "analysis/operators/attention_shape.h"
+#include "analysis/attention/attention_shape.h"
 
 #include <algorithm>
 #include <array>

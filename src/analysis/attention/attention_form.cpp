@@ -1,14 +1,7 @@
-#include "analysis/operators/attention_form.h"
+#include "analysis/attention/attention_form.h"
 
 namespace fxfit {
 namespace {
-
-int64_t recorded_window(const Graph& graph, CallId call) {
-  for (; call; call = graph.calls[call].parent) {
-    if (const int64_t window = graph.modules[graph.calls[call].module].attention_window) return window;
-  }
-  return 0;
-}
 
 // The first operand of the node that made the value, if that is a call of this operator in the same body.
 ValueId operand_of(const OperatorCall& call, ValueId value, std::string_view op) {
@@ -36,6 +29,13 @@ bool is_widened(const OperatorCall& call, ValueId mask) {
 }
 
 }  // namespace
+
+int64_t recorded_window(const Graph& graph, CallId call) {
+  for (; call; call = graph.calls[call].parent) {
+    if (const int64_t window = graph.modules[graph.calls[call].module].attention_window) return window;
+  }
+  return 0;
+}
 
 ValueId dropped_mask(const OperatorCall& call, AttentionForm form) {
   if (form != AttentionForm::kUnmasked || call.traits.family != "aten.scaled_dot_product_attention") return {};

@@ -8,6 +8,9 @@
 // What a graph that was traced with a mask leaves out on a batch with no padding.
 namespace fxfit {
 
+// Of the innermost module around a call that has one, or 0.
+int64_t recorded_window(const Graph& graph, CallId call);
+
 // The mask that the call then does without. None for another call or form, for a mask that holds a bias or lets
 // tokens look ahead, and for a sliding window that the keys outgrow (transformers' `_ignore_causal_mask_sdpa`).
 ValueId dropped_mask(const OperatorCall& call, AttentionForm form);
