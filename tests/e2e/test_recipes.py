@@ -129,3 +129,27 @@ def test_a_mistake_gets_its_file_line_and_cause(fxfit, job, modifiers, line, cau
 def test_a_field_that_the_newest_release_dropped_is_named(fxfit, job):
     done = fxfit(*job("GPTQModifier: {scheme: W4A16, offload_hessians: false}"))
     assert "refuses offload_hessians in GPTQModifier; it runs at 0.13.0" in done.stdout + done.stderr
+
+
+def test_a_pass_is_qualified_where_one_more_block_would_not_fit(fxfit, job):
+    check = job("GPTQModifier: {scheme: W4A16, ignore: [lm_head]}")
+    hessian = 1536 * 1536 * 4  # The largest block.
+
+    def text(allocator, left, *options, code=0):
+        arguments = (*check, "--allocator", allocator)
+        memory = run_of(fxfit, arguments)["reserved_bytes"] + left
+        return " ".join(fxfit(*arguments, "--device-memory", memory, *options, code=code).stdout.split())
+
+    tight = text("caching", hessian - 1)
+    assert "by one more block of 9.00 MiB" in tight
+    assert tight.endswith("; but more fragmentation would not fit")
+    assert "fragment" in text("caching", hessian - 1, "--strict", code=1)
+    assert "fragment" not in text("caching", hessian)
+    assert "fragment" not in text("caching", hessian, "--reserve", hessian)
+    assert "fragment" not in text("expandable", 0)
+
+
+def test_ranks_are_said_to_leave_out_the_communication_library(fxfit, job):
+    check = job("GPTQModifier: {scheme: W4A16, ignore: [lm_head]}")
+    assert "NCCL" in fxfit(*check, "--ranks", 2).stdout
+    assert "NCCL" not in fxfit(*check).stdout

@@ -44,5 +44,7 @@ def test_a_pass_is_qualified_where_saving_may_not_fit_the_device(fxfit, tmp_path
     recipe = tmp_path / "recipe.yaml"
     recipe.write_text("a_stage: {a_modifiers: {QuantizationModifier: {scheme: FP8_DYNAMIC, ignore: [lm_head]}}}")
     check = ["check", "data/examples/tiny-llama.pt2", "--recipe", recipe, "--device-memory"]
-    assert "saving compresses each weight" in fxfit(*check, "100MiB").stdout
+    tight = fxfit(*check, "100MiB").stdout
+    assert "saving compresses each weight" in tight
+    assert " ".join(tight.split()).endswith("; but saving may not fit")
     assert "saving compresses each weight" not in fxfit(*check, "1GiB").stdout

@@ -19,8 +19,9 @@ bool is_widened(const OperatorCall& call, ValueId mask) {
   std::vector<ValueId> parts{mask};
   for (size_t next = 0; next < parts.size() && next < kMostParts; ++next) {
     const ValueId part = parts[next];
-    if (operand_of(call, part, "aten.__or__.")) return true;
-    if (!operand_of(call, part, "aten.__and__.") && !operand_of(call, part, "aten.expand.")) continue;
+    const auto made_it = [&](std::string_view op) { return bool(operand_of(call, part, op)); };
+    if (made_it("aten.__or__.")) return true;
+    if (!made_it("aten.__and__.") && !made_it("aten.to.") && !made_it("aten.expand.")) continue;
     for_each_value(call.body.arguments_of(call.body.nodes[call.graph.values[part].producer]), [&](ValueId value) {
       if (call.tensor(value) != nullptr) parts.push_back(value);
     });

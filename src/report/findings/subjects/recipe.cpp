@@ -24,7 +24,8 @@ Statement state(const UnvalidatedModifier& found) {
 }
 
 Statement state(const UnvalidatedRanks& found) {
-  return say(kNote, "the figures for {} ranks follow the source, and were not held against real runs", found.ranks);
+  return say(kNote, "the figures for {} ranks leave out the buffers of NCCL or HCCL; add those to --runtime-memory",
+             found.ranks);
 }
 
 Statement state(const EagerAttentionAssumed&) {
@@ -68,15 +69,18 @@ Statement state(const NoLinearToCalibrate& found) {
 }
 
 Statement state(const SavingMayNotFit& found) {
-  return say(kCaveat, "saving compresses each weight on the device, which may take up to {} and is not judged",
-             format_size(found.bytes));
+  return {kCaveat,
+          fmt::format("saving compresses each weight on the device, which may take up to {} and is not judged",
+                      format_size(found.bytes)),
+          "saving may not fit"};
 }
 
 Statement state(const FragmentsMayNotFit& found) {
-  return say(kCaveat,
-             "samples of other lengths can fragment the memory by one more block of {}, which would not fit; set "
-             "expandable_segments:True",
-             format_size(found.block_bytes));
+  return {kCaveat,
+          fmt::format("samples of other lengths can fragment the memory by one more block of {}, which would not fit; "
+                      "set expandable_segments:True",
+                      format_size(found.block_bytes)),
+          "more fragmentation would not fit"};
 }
 
 }  // namespace
