@@ -66,7 +66,8 @@ void exercise(const std::vector<KernelMeta>& kernels, const std::vector<Program>
   for (const KernelMeta& kernel : kernels) report.kernels.push_back(judge_kernel(kernel, report.settings));
   report.settings.allocator = Allocator::kCaching;
   report.settings.dims = {{"s77", 3000}};
-  report.programs = check_programs(programs, report.settings, true, report.kernels);
+  report.settings.timeline = true;
+  report.programs = check_programs(programs, report.settings, report.kernels);
   render(report);
 }
 

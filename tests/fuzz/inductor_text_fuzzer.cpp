@@ -5,7 +5,7 @@
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace fxfit;
   return test::fuzz(data, size, [](PaddedText text) {
-    const InductorOutput found = read_inductor_output(text.view(), "a.py");
+    const Contents found = read_inductor_output(text.view(), "a.py");
     test::exercise(found.kernels, found.programs);
   });
 }

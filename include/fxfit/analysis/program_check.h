@@ -12,6 +12,6 @@ namespace fxfit {
 // A result for each of a run's programs, in order, with forward and backward ones paired into steps. Gives each grouped
 // kernel that they launch its `launch`. Throws Error, with the program's path, for a size past 63 bits.
 std::vector<ProgramResult> check_programs(std::span<const Program> programs, const Settings& settings,
-                                          bool with_timeline, std::span<KernelResult> kernels);
+                                          std::span<KernelResult> kernels);
 
 }  // namespace fxfit

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "fxfit/analysis/diff.h"
-#include "fxfit/analysis/failure.h"
+#include "fxfit/report/failure.h"
 #include "fxfit/report/sink.h"
 
 namespace fxfit {

@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "fxfit/analysis/diff.h"
-#include "fxfit/analysis/failure.h"
 #include "fxfit/analysis/graph_result.h"
 #include "fxfit/analysis/kernel_result.h"
 #include "fxfit/analysis/program_result.h"
 #include "fxfit/analysis/settings.h"
+#include "fxfit/report/failure.h"
 
 namespace fxfit {
 

@@ -67,11 +67,11 @@ class StepCheck {
   // Without what is held outside the graph.
   [[nodiscard]] Bytes peak() const { return excess(allocated_, outside_.block().bytes); }
 
-  void judge(ProgramResult& result, bool with_timeline) const {
+  void judge(ProgramResult& result) const {
     result.device = judge_device(recording_, allocated_, settings_);
     const size_t moments = history_.moments();
     result.worst = stretch(0, moments);
-    const size_t count = with_timeline ? std::min(moments, kTimelineStretches) : 0;
+    const size_t count = settings_.timeline ? std::min(moments, kTimelineStretches) : 0;
     for (size_t index = 0; index < count; ++index) {
       result.timeline.push_back(stretch(moments * index / count, moments * (index + 1) / count));
     }
@@ -148,7 +148,7 @@ class StepCheck {
 }  // namespace
 
 std::vector<ProgramResult> check_programs(std::span<const Program> programs, const Settings& settings,
-                                          bool with_timeline, std::span<KernelResult> kernels) {
+                                          std::span<KernelResult> kernels) {
   if (programs.empty()) return {};
   std::vector<SizedProgram> sized;
   sized.reserve(programs.size());
@@ -169,7 +169,7 @@ std::vector<ProgramResult> check_programs(std::span<const Program> programs, con
         results[*partner] = step.run(sized[*partner]);
       });
     }
-    step.judge(result, with_timeline);
+    step.judge(result);
     if (!partner) continue;
     result.step_peak_bytes = step.peak();
     result.partner = partner;

@@ -19,6 +19,15 @@ std::string path_tail(const std::string& path, int folders) {
   return path.substr(slash + 1);
 }
 
+// By the whole path, and then by less of it, among those of one name.
+template <class Item>
+void pair_by_path(Pairing<Item>& items, std::string Item::*name) {
+  items.pair_by([&](const Item& item) { return item.*name + "\n" + item.path; });
+  for (int folders : {1, 0}) {
+    items.pair_by([&](const Item& item) { return item.*name + "\n" + path_tail(item.path, folders); });
+  }
+}
+
 std::string graph_path(const StoredGraph& graph) {
   return graph.program.empty() ? graph.path : fmt::format("{} ({})", graph.path, graph.program);
 }
@@ -87,10 +96,7 @@ class Differ {
 
   void compare_graphs() {
     Pairing graphs(old_.graphs, now_.graphs, [](const StoredGraph& graph) { return graph.device_bytes; });
-    graphs.pair_by(graph_path);
-    for (int folders : {1, 0}) {
-      graphs.pair_by([&](const StoredGraph& graph) { return path_tail(graph.path, folders) + "\n" + graph.program; });
-    }
+    pair_by_path(graphs, &StoredGraph::program);
     // What is left was renamed, or replaced by another model.
     graphs.pair_by([](const StoredGraph& graph) { return target_list(graph); });
     graphs.pair_by([](const StoredGraph&) { return ""; });
@@ -209,10 +215,7 @@ class Differ {
   // Inductor names its files by a hash of their text and its folders by the time, so most pair by their kind alone.
   void compare_programs() {
     Pairing programs(old_.programs, now_.programs, [](const StoredProgram& program) { return program.peak_bytes; });
-    programs.pair_by([](const StoredProgram& program) { return program.kind + program.path; });
-    for (int folders : {1, 0}) {
-      programs.pair_by([&](const StoredProgram& program) { return program.kind + path_tail(program.path, folders); });
-    }
+    pair_by_path(programs, &StoredProgram::kind);
     programs.pair_by([](const StoredProgram& program) { return program.kind; });
     const auto subject_of = [](const StoredProgram& program) {
       return Subject{program.path, SubjectKind::kProgram, program.kind};
@@ -237,10 +240,7 @@ class Differ {
   void compare_kernels() {
     Pairing kernels(old_.kernels, now_.kernels,
                     [](const StoredKernel& kernel) { return kernel.footprint_bytes.value_or(Bytes()); });
-    kernels.pair_by([](const StoredKernel& kernel) { return kernel.name + "\n" + kernel.path; });
-    for (int folders : {1, 0}) {
-      kernels.pair_by([&](const StoredKernel& kernel) { return kernel.name + "\n" + path_tail(kernel.path, folders); });
-    }
+    pair_by_path(kernels, &StoredKernel::name);
     kernels.pair_by([](const StoredKernel& kernel) { return kernel.name; });
     // Inductor numbers its kernels in order, so one new kernel renames all after it.
     kernels.pair_by([](const StoredKernel& kernel) {

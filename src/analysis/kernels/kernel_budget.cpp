@@ -5,8 +5,6 @@
 namespace fxfit {
 namespace {
 
-// Only these devices run torch_npu.
-
 // The least number in [1, high] that passes a test which all larger ones pass too.
 template <class Passes>
 std::optional<int64_t> least_passing(int64_t high, Passes passes) {

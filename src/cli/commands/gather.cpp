@@ -81,8 +81,7 @@ class Gatherer {
 
   void add_programs() {
     Stopwatch stopwatch;
-    std::vector<ProgramResult> results =
-        check_programs(programs_, options_.settings, options_.settings.timeline, report_.kernels);
+    std::vector<ProgramResult> results = check_programs(programs_, options_.settings, report_.kernels);
     report_.timings.memory += stopwatch.lap();
     if (options_.command == Command::kKernels) return;
     if (found_.graphs || is_typed("dim") || is_typed("shape")) {  // A config file's sizes may be meant for graphs.

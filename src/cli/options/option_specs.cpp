@@ -30,20 +30,11 @@ Choice parse_choice(std::string_view text) {
   return static_cast<Choice>(found - names.begin());
 }
 
-void add_shapes(std::string_view text, Options& options) {
-  std::vector<ShapeBinding>& shapes = options.settings.shapes;
-  for (ShapeBinding& shape : parse_shapes(text)) {
-    if (std::ranges::count(shapes, shape.input, &ShapeBinding::input) > 0)
-      fail("'{}' is given twice", excerpt(shape.input));
-    shapes.push_back(std::move(shape));
-  }
-}
-
-void add_dims(std::string_view text, Options& options) {
-  std::vector<DimBinding>& dims = options.settings.dims;
-  for (DimBinding& dim : parse_dims(text)) {
-    if (std::ranges::count(dims, dim.symbol, &DimBinding::symbol) > 0) fail("'{}' is given twice", excerpt(dim.symbol));
-    dims.push_back(std::move(dim));
+template <class Binding>
+void add_bindings(std::vector<Binding> more, std::string Binding::*name, std::vector<Binding>& bindings) {
+  for (Binding& binding : more) {
+    if (std::ranges::count(bindings, binding.*name, name) > 0) fail("'{}' is given twice", excerpt(binding.*name));
+    bindings.push_back(std::move(binding));
   }
 }
 
@@ -105,8 +96,10 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      [](Text text, Options& o) { o.settings.targets_per_subgraph = positive(parse_typed_count(text)); }},
     {"cuts", Arity::kOne, "even|optimal", "Graphs", kAnalyses, "Also find the fewest uneven cuts that fit [even]",
      [](Text text, Options& o) { o.settings.cuts = parse_choice<Cuts>(text); }},
-    {"shape", Arity::kMany, "INPUT=AxB", "Graphs", kAnalyses, "An input's sizes; repeatable [as traced]", add_shapes},
-    {"dim", Arity::kMany, "SYMBOL=N", "Graphs", kAnalyses, "A symbolic size; repeatable [as traced]", add_dims},
+    {"shape", Arity::kMany, "INPUT=AxB", "Graphs", kAnalyses, "An input's sizes; repeatable [as traced]",
+     [](Text text, Options& o) { add_bindings(parse_shapes(text), &ShapeBinding::input, o.settings.shapes); }},
+    {"dim", Arity::kMany, "SYMBOL=N", "Graphs", kAnalyses, "A symbolic size; repeatable [as traced]",
+     [](Text text, Options& o) { add_bindings(parse_dims(text), &DimBinding::symbol, o.settings.dims); }},
     {"attention", Arity::kOne, "flash|math", "Graphs", kAnalyses, "The attention kernel to assume [flash]",
      [](Text text, Options& o) { o.settings.attention = parse_choice<AttentionKernel>(text); }},
     {"mask", Arity::kOne, "padded|none", "Graphs", kAnalyses, "Whether batches hold padding, and so need a mask [padded]",

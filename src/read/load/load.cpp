@@ -53,13 +53,10 @@ Contents load(const InputBytes& input, const std::string& path) {
     case InputKind::kExportProgram: contents.graphs.push_back(read_export_program(text)); break;
     case InputKind::kPlainFx: contents.graphs.push_back(read_plain_fx(text)); break;
     case InputKind::kKernelJson: contents.kernels = read_kernel_json(text); break;
-    case InputKind::kText: {
-      InductorOutput found = read_inductor_output(text.view(), path);
-      contents.kernels = std::move(found.kernels);
-      contents.programs = std::move(found.programs);
+    case InputKind::kText:
+      contents = read_inductor_output(text.view(), path);
       if (contents.empty()) refuse_buried_json(text.view());
       break;
-    }
     case InputKind::kOther: break;
   }
   if (contents.empty())

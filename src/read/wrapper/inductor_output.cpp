@@ -65,11 +65,11 @@ Program read_program(const wrapper::Outline& outline, const std::string& path, c
 
 }  // namespace
 
-InductorOutput read_inductor_output(std::string_view text, const std::string& path) {
+Contents read_inductor_output(std::string_view text, const std::string& path) {
   const bool has_kernels = may_have_kernels(text);
   const bool has_wrappers = wrapper::may_have_wrappers(text);
   if (!has_kernels && !has_wrappers) return {};
-  InductorOutput found;
+  Contents found;
   const std::vector<std::vector<SourceLine>> writers = lines_by_writer(text);
   for (const SourceLines lines : writers) {
     std::vector<KernelMeta> kernels = has_kernels ? read_kernels(lines) : std::vector<KernelMeta>();

@@ -1,13 +1,11 @@
 #include "report/findings/wording.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "fxfit/core/text.h"
 #include "fxfit/core/units.h"
-#include "fxfit/model/graph.h"
 #include "report/findings/subjects/subjects.h"
 
 namespace fxfit {
@@ -78,52 +76,17 @@ std::vector<std::string> sentences(std::vector<Statement> statements, Severity s
   return texts;
 }
 
-std::string_view format_name(GraphFormat format) {
-  return format == GraphFormat::kExport ? "export" : format == GraphFormat::kOnnx ? "onnx" : "fx";
-}
-
 std::string graph_title(const GraphResult& graph) {
   return graph.program.empty() ? graph.path : fmt::format("{} ({})", graph.path, graph.program);
-}
-
-std::string describe_shape(const InputShape& shape) {
-  std::vector<std::string> sizes;
-  sizes.reserve(shape.sizes.size());
-  for (const std::optional<int64_t>& size : shape.sizes) sizes.push_back(size ? std::to_string(*size) : "?");
-  return fmt::format("{} {}{}", shape.name, sizes.empty() ? "scalar" : "", fmt::join(sizes, "x"));
 }
 
 std::string describe_dim(std::string_view symbol, std::optional<int64_t> size) {
   return fmt::format("{}={}", symbol, size ? std::to_string(*size) : "?");
 }
 
-std::string describe_tensor_type(const LiveTensor& tensor) {
-  const std::string_view dtype = tensor.dtype.known() ? tensor.dtype.name() : "?";
-  return tensor.shape ? fmt::format("{}[{}]", dtype, fmt::join(*tensor.shape, ", ")) : fmt::format("{}[?]", dtype);
-}
-
 std::string_view statistics_noun(Calibration calibration) {
   if (calibration == Calibration::kNone) return "statistics";
   return calibration == Calibration::kAwq ? "caches" : "Hessians";
-}
-
-bool has_npu_kernels(const Report& report) {
-  return !std::ranges::all_of(report.kernels, &KernelResult::is_for_another_device);
-}
-
-std::string kernel_place(const KernelResult& kernel) {
-  return kernel.line ? fmt::format("{}:{}", kernel.path, *kernel.line) : kernel.path;
-}
-
-std::string describe_decision(const KernelResult& kernel) {
-  if (kernel.reason) return fmt::format("fallback: {}", describe_reason(*kernel.reason));
-  return kernel.decision == KernelDecision::kNotGrouped ? "not grouped" : std::string(spelling(kernel.decision));
-}
-
-std::string_view describe_reason(FallbackReason reason) {
-  constexpr std::array<std::string_view, 4> kPhrases = {"over budget", "unbounded", "unsupported plan",
-                                                        "at compile time"};
-  return kPhrases[static_cast<size_t>(reason)];
 }
 
 }  // namespace fxfit

@@ -26,24 +26,11 @@ std::vector<Statement> statements(const GraphResult& graph);
 // The texts of those that have this severity.
 std::vector<std::string> sentences(const GraphResult& graph, Severity severity);
 std::vector<std::string> sentences(std::vector<Statement> statements, Severity severity);
-// "export", "fx" or "onnx".
-std::string_view format_name(GraphFormat format);
 // The path, with the program's name where an archive has several.
 std::string graph_title(const GraphResult& graph);
-// "input_ids 1x2048".
-std::string describe_shape(const InputShape& shape);
 // "s27=2048".
 std::string describe_dim(std::string_view symbol, std::optional<int64_t> size);
-// "bfloat16[1, 2048, 4096]".
-std::string describe_tensor_type(const LiveTensor& tensor);
 // "Hessians" or "caches"; "statistics" for a recipe, which may keep several kinds.
 std::string_view statistics_noun(Calibration calibration);
-// If not, torch_npu's grouping is beside the point.
-bool has_npu_kernels(const Report& report);
-// "kernels.py:12".
-std::string kernel_place(const KernelResult& kernel);
-// "grouped", or "fallback: over budget".
-std::string describe_decision(const KernelResult& kernel);
-std::string_view describe_reason(FallbackReason reason);
 
 }  // namespace fxfit

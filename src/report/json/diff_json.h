@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "fxfit/analysis/diff.h"
-#include "fxfit/analysis/failure.h"
+#include "fxfit/report/failure.h"
 #include "fxfit/report/json_writer.h"
 
 namespace fxfit {

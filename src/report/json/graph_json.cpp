@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <numeric>
 
+#include "fxfit/model/graph.h"
 #include "report/findings/figures.h"
 #include "report/findings/wording.h"
 #include "report/json/need_json.h"
 
 namespace fxfit {
 namespace {
+
+std::string_view format_name(GraphFormat format) {
+  return format == GraphFormat::kExport ? "export" : format == GraphFormat::kOnnx ? "onnx" : "fx";
+}
 
 // Writes one of the report's `graphs`.
 class GraphWriter {

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include "fxfit/core/units.h"
 #include "fxfit/model/graph.h"
 #include "report/findings/wording.h"
@@ -12,6 +14,13 @@ namespace {
 std::string_view format_title(GraphFormat format) {
   if (format == GraphFormat::kExport) return "torch.export program";
   return format == GraphFormat::kOnnx ? "ONNX model" : "plain FX graph";
+}
+
+std::string describe_shape(const InputShape& shape) {
+  std::vector<std::string> sizes;
+  sizes.reserve(shape.sizes.size());
+  for (const std::optional<int64_t>& size : shape.sizes) sizes.push_back(size ? std::to_string(*size) : "?");
+  return fmt::format("{} {}{}", shape.name, sizes.empty() ? "scalar" : "", fmt::join(sizes, "x"));
 }
 
 std::string describe_sizes(const GraphResult& graph, const Room& room) {

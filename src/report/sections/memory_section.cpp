@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -90,6 +91,11 @@ Table optimal_cut_table(const OptimalCuts& cuts, const GraphResult& graph, const
     run.members.clear();
   }
   return table;
+}
+
+std::string describe_tensor_type(const LiveTensor& tensor) {
+  const std::string_view dtype = tensor.dtype.known() ? tensor.dtype.name() : "?";
+  return tensor.shape ? fmt::format("{}[{}]", dtype, fmt::join(*tensor.shape, ", ")) : fmt::format("{}[?]", dtype);
 }
 
 void describe_tensors(std::string title, std::span<const LiveTensor> tensors, Bytes whole, const Room& room,

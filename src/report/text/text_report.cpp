@@ -1,6 +1,7 @@
 #include "fxfit/report/text_report.h"
 
 #include "fxfit/core/units.h"
+#include "report/findings/subjects/kernels.h"
 #include "report/findings/wording.h"
 #include "report/sections/sections.h"
 #include "report/verdict/sentence.h"

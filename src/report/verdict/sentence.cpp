@@ -11,6 +11,7 @@
 #include "fxfit/report/diff_report.h"
 #include "report/findings/figures.h"
 #include "report/findings/program_wording.h"
+#include "report/findings/subjects/kernels.h"
 #include "report/findings/wording.h"
 
 namespace fxfit {

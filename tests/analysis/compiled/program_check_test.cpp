@@ -29,11 +29,13 @@ Checked check_files(const std::vector<std::pair<std::string, std::string>>& file
   std::vector<Program> programs;
   Checked checked;
   for (const auto& [path, text] : files) {
-    const InductorOutput found = read_inductor_output(text, path);
+    const Contents found = read_inductor_output(text, path);
     programs.insert(programs.end(), found.programs.begin(), found.programs.end());
     for (const KernelMeta& kernel : found.kernels) checked.kernels.push_back(judge_kernel(kernel, settings));
   }
-  checked.programs = check_programs(programs, settings, true, checked.kernels);
+  Settings with_timeline = settings;
+  with_timeline.timeline = true;
+  checked.programs = check_programs(programs, with_timeline, checked.kernels);
   return checked;
 }
 

@@ -6,40 +6,11 @@
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/limits.h"
+#include "read/names/size_functions.h"
 #include "read/onnx/shapes/sizes.h"
 
 namespace fxfit::onnx_reader {
 namespace {
-
-// A function that a dim_param may call.
-struct Function {
-  std::string_view name;
-  ExprOp op;
-  size_t operands;  // 0 for any number.
-};
-
-constexpr auto kFunctions = std::to_array<Function>({
-    {"Max", ExprOp::kMax, 0},
-    {"max", ExprOp::kMax, 0},
-    {"Min", ExprOp::kMin, 0},
-    {"min", ExprOp::kMin, 0},
-    {"Mod", ExprOp::kMod, 2},
-    {"PythonMod", ExprOp::kMod, 2},
-    {"FloorDiv", ExprOp::kFloorDiv, 2},
-    {"CeilDiv", ExprOp::kCeilDiv, 2},
-    {"IntTrueDiv", ExprOp::kTrueDiv, 2},
-    {"FloatTrueDiv", ExprOp::kTrueDiv, 2},
-    {"floor", ExprOp::kFloor, 1},
-    {"FloorToInt", ExprOp::kFloor, 1},
-    {"ceiling", ExprOp::kCeil, 1},
-    {"CeilToInt", ExprOp::kCeil, 1},
-    {"TruncToInt", ExprOp::kTrunc, 1},
-    {"ToFloat", ExprOp::kIdentity, 1},
-    {"Abs", ExprOp::kAbs, 1},
-    {"BitwiseFn_bitwise_and", ExprOp::kBitAnd, 2},
-    {"BitwiseFn_bitwise_or", ExprOp::kBitOr, 2},
-    {"BitwiseFn_bitwise_xor", ExprOp::kBitXor, 2},
-});
 
 bool is_word_character(char c) { return absl::ascii_isalnum(static_cast<unsigned char>(c)) || c == '_' || c == '.'; }
 
@@ -132,9 +103,8 @@ class Sizes::Parser {
     Dims operands{sum()};
     while (take(",")) operands.push_back(sum());
     is_well_formed_ = take(")");
-    const auto* function = std::ranges::find(kFunctions, name, &Function::name);
-    if (function == kFunctions.end() || (function->operands != 0 && function->operands != operands.size())) return {};
-    return sizes_.apply(function->op, operands);
+    const std::optional<ExprOp> op = size_function(name, operands.size());
+    return op ? sizes_.apply(*op, operands) : ExprId();
   }
 
   Sizes& sizes_;

@@ -42,6 +42,7 @@ ExprId Sizes::apply(ExprOp op, std::span<const ExprId> operands) {
   if (!std::ranges::all_of(operands, is_usable)) return {};
   const auto never_negative = [&](ExprId operand) { return is_never_negative(operand); };
   const ExprId result = builder_.apply(op, operands);
+  if (op == ExprOp::kLog2) return result;
   if (op == ExprOp::kMax ? std::ranges::any_of(operands, never_negative)
                          : std::ranges::all_of(operands, never_negative)) {
     note_size(result);

@@ -1,12 +1,11 @@
 #include "read/wrapper/state/harness.h"
 
-#include <absl/strings/numbers.h>
-
 #include <algorithm>
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/layout.h"
 #include "fxfit/core/limits.h"
+#include "fxfit/core/text.h"
 
 namespace fxfit::wrapper {
 namespace {
@@ -70,10 +69,7 @@ Value Harness::make(std::string_view name, TermId value) {
 }
 
 std::optional<int64_t> Harness::integer(TermId term) const {
-  const std::string_view digits = syntax_.text(term);
-  int64_t value = 0;
-  if (!syntax_.is(term, TermKind::kNumber) || !absl::SimpleAtoi({digits.data(), digits.size()}, &value)) return {};
-  return value;
+  return syntax_.is(term, TermKind::kNumber) ? number_in<int64_t>(syntax_.text(term)) : std::nullopt;
 }
 
 std::optional<std::vector<int64_t>> Harness::integers(TermId list) const {

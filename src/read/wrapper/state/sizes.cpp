@@ -1,52 +1,14 @@
 #include "read/wrapper/state/sizes.h"
 
-#include <absl/strings/numbers.h>
-
 #include <algorithm>
-#include <array>
+
+#include "fxfit/core/text.h"
+#include "read/names/size_functions.h"
 
 namespace fxfit::wrapper {
 namespace {
 
-struct Operation {
-  std::string_view name;
-  ExprOp op;
-  size_t operands;  // 0 for any number.
-};
-
 using enum ExprOp;
-constexpr auto kOperations = std::to_array<Operation>({
-    {"*", kMul, 2},
-    {"+", kAdd, 2},
-    {"//", kFloorDiv, 2},
-    {"/", kTrueDiv, 2},
-    {"%", kMod, 2},
-    {"**", kPow, 2},
-    {"<", kLess, 2},
-    {"<=", kLessEqual, 2},
-    {">", kGreater, 2},
-    {"==", kEqual, 2},
-    {">=", kGreaterEqual, 2},
-    {"!=", kNotEqual, 2},
-    {"and", kAnd, 2},
-    {"or", kOr, 2},
-    {"not", kNot, 1},
-    {"min", kMin, 0},
-    {"max", kMax, 0},
-    {"Min", kMin, 0},
-    {"Max", kMax, 0},
-    {"abs", kAbs, 1},
-    {"int", kTrunc, 1},
-    {"round", kRound, 1},
-    {"float", kIdentity, 1},
-    {"torch.sym_float", kIdentity, 1},
-    {"math.floor", kFloor, 1},
-    {"math.ceil", kCeil, 1},
-    {"math.trunc", kTrunc, 1},
-    {"math.pow", kPow, 2},
-    {"Mod", kMod, 2},
-    {"PythonMod", kMod, 2},
-});
 
 // torch._inductor.utils.ALIGN_BYTES, to which the memory planner rounds a pool's parts.
 constexpr int64_t kPoolAlignment = 64;
@@ -65,10 +27,9 @@ ExprId Sizes::integer(int64_t value) {
 }
 
 ExprId Sizes::literal(std::string_view digits) {
-  const absl::string_view text(digits.data(), digits.size());
-  if (int64_t whole = 0; absl::SimpleAtoi(text, &whole)) return integer(whole);
-  double real = 0;
-  return absl::SimpleAtod(text, &real) ? all_.nodes.add({.op = kReal, .real = real}) : opaque();
+  if (const auto whole = number_in<int64_t>(digits)) return integer(*whole);
+  const auto real = number_in<double>(digits);
+  return real ? all_.nodes.add({.op = kReal, .real = *real}) : opaque();
 }
 
 ExprId Sizes::symbol(std::string_view name, std::optional<int64_t> example) {
@@ -97,9 +58,8 @@ ExprId Sizes::apply(std::string_view name, std::span<const ExprId> operands) {
   if (name == "align") {
     return apply(kMul, {apply(kCeilDiv, {operands.front(), integer(kPoolAlignment)}), integer(kPoolAlignment)});
   }
-  const auto* found = std::ranges::find(kOperations, name, &Operation::name);
-  if (found == kOperations.end() || (found->operands != 0 && found->operands != operands.size())) return {};
-  return apply(found->op, operands);
+  const std::optional<ExprOp> op = size_function(name, operands.size());
+  return op ? apply(*op, operands) : ExprId();
 }
 
 void Sizes::assume(ExprId condition, bool holds) {

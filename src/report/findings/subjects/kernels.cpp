@@ -1,5 +1,7 @@
 #include "report/findings/subjects/kernels.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -104,6 +106,25 @@ std::string kernel_message(const KernelResult& kernel) {
   }
   return kernel.footprint ? grouped_message(*kernel.footprint, kernel.budget_bytes)
                           : "it was compiled without grouped autotuning";
+}
+
+bool has_npu_kernels(const Report& report) {
+  return !std::ranges::all_of(report.kernels, &KernelResult::is_for_another_device);
+}
+
+std::string kernel_place(const KernelResult& kernel) {
+  return kernel.line ? fmt::format("{}:{}", kernel.path, *kernel.line) : kernel.path;
+}
+
+std::string describe_decision(const KernelResult& kernel) {
+  if (kernel.reason) return fmt::format("fallback: {}", describe_reason(*kernel.reason));
+  return kernel.decision == KernelDecision::kNotGrouped ? "not grouped" : std::string(spelling(kernel.decision));
+}
+
+std::string_view describe_reason(FallbackReason reason) {
+  constexpr std::array<std::string_view, 4> kPhrases = {"over budget", "unbounded", "unsupported plan",
+                                                        "at compile time"};
+  return kPhrases[static_cast<size_t>(reason)];
 }
 
 }  // namespace fxfit
