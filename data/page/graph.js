@@ -1,8 +1,6 @@
 const dimsFact = (dims) =>
   Object.keys(dims).length > 0 && ["symbols", Object.entries(dims).map(([name, size]) => `${name}=${size ?? "?"}`).join(", ")];
 
-const kernelsFact = ({ backend, allocator }) => ["back end", allocator === "none" ? backend : `${backend}, ${allocator} allocator`];
-
 function graphOverview({ graph, title }, settings) {
   const shape = ([name, sizes]) => `${name}=${sizes.map((size) => size ?? "?").join("x") || "scalar"}`;
   const { run } = graph;
@@ -16,7 +14,8 @@ function graphOverview({ graph, title }, settings) {
       calibrates(settings) && ["recipe", `${settings.recipe ?? settings.calibration}, ${counted(settings.samples, "sample")}`],
       settings.ranks > 1 && ["ranks", formatCount(settings.ranks)],
       run.llm_compressor_version && ["llm-compressor", run.llm_compressor_version],
-      kernelsFact(settings),
+      ["back end", settings.backend],
+      ["allocator", settings.allocator],
       ["weights", figureText(figure(graph, "weight_bytes"))],
       ["whole model at once", figureText(figure(graph.whole_model, "device_bytes"))],
       run.disk_bytes !== 0 && ["disk", figureText(figure(run, "disk_bytes"))],
@@ -43,16 +42,23 @@ function subgraphDetails(subgraph, job, settings) {
   const when = split.linear ? ` while ${split.phase} ${split.linear}` : split.phase === "running" ? "" : ` while ${split.phase}`;
   const live = peak && { ...figure(peak, "live_bytes"), known: peak.live_bytes !== null && subgraph.peak_activation_bytes !== null };
   const lead = calibrates(settings) ? "Apart from calibration, its" : "Its";
+  // Under calibration the worst moment is seldom that of the activations, and the timeline may have it.
+  const isWorst = (moment) => moment.subgraph === subgraph.index && heldAt(moment, "device").bytes === subgraph.device_bytes;
+  const worst = calibrates(settings) && job.need.timeline.find(isWorst);
   const withWorkspace = (purpose) => (purpose.key === "activation_bytes" ? { ...purpose, label: "Activations and workspace" } : purpose);
   const workspace = peak && peak.workspace_bytes !== 0 ? `, beside ${formatFigure(figure(peak, "workspace_bytes"))} of workspace` : "";
   const node = peak && `${peak.node}${peak.op ? ` (${peak.op})` : ""}${peak.module ? ` in ${peak.module}` : ""}`;
-  return [
+  const total = [
     element("h3", {}, `Subgraph ${subgraph.index} allocates `, figureText(figure(subgraph, "device_bytes")), when),
     legend(partsOf(split, purposesOf(job, settings).map(withWorkspace))),
+  ];
+  if (worst) return [...total, tensorTable("weights and activations then", worst.largest_tensors)];
+  return [
+    ...total,
     peak
       ? element("p", {}, `${lead} activations peak at `, figureText(live), `${workspace}, at ${node}.`)
       : element("p", { className: "faint" }, "The page has tensors only for the largest subgraphs."),
-    peak && tensorTable("activations there", peak.largest_tensors, live),
+    peak && tensorTable("activations there", peak.largest_tensors),
   ];
 }
 

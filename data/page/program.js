@@ -15,7 +15,7 @@ function programSections({ program, partner, title }, settings) {
       facts([
         program.device_type && ["compiled for", program.device_type],
         dimsFact(program.dims),
-        kernelsFact(settings),
+        ["allocator", settings.allocator],
         partner && ["step's peak", figureText(figure(program, "step_peak_bytes"))],
       ]),
       new Table(columns, programs).element,

@@ -97,8 +97,9 @@ class Table {
   }
 }
 
-function tensorTable(what, tensors, whole) {
-  const caption = `The largest ${what}${whole.known ? "" : ", of those whose size is known"}:`;
+function tensorTable(what, tensors) {
+  const repeats = new Set(tensors.map(({ name }) => name)).size < tensors.length;
+  const caption = `The largest ${what}${repeats ? " (a name repeats where several copies are live, as of several batches)" : ""}:`;
   const columns = [
     textColumn("Tensor", (tensor) => tensor.name),
     tensors.some((tensor) => tensor.module) && textColumn("Module", (tensor) => tensor.module),

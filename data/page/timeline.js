@@ -1,5 +1,6 @@
 // A few words for the axis, and all that is known of where each moment lies.
 function nameMoments(moments, { program, partner }) {
+  const hasPasses = new Set(moments.map(({ modifier }) => modifier).filter(Boolean)).size > 1;
   return moments.map(({ phase, subgraph, modifier, module, kind, line, step }, index) => {
     if (kind) {
       const start = (kind === program.kind ? program : partner).line;
@@ -8,7 +9,8 @@ function nameMoments(moments, { program, partner }) {
     }
     const before = moments[index - 1]?.step === step - 1 ? moments[index - 1].subgraph : null;
     const doing = module ? `${phase} ${module}` : phase;
-    const named = (label, title) => ({ label, title: capitalized(title) + (modifier ? ` (${modifier})` : "") });
+    const pass = hasPasses && modifier ? `${modifier.replaceAll("Modifier", "")}: ` : "";
+    const named = (label, title) => ({ label: pass + label, title: capitalized(title) + (modifier ? ` (${modifier})` : "") });
     if (subgraph !== null) return named(`subgraph ${subgraph}`, `subgraph ${subgraph}, ${doing}`);
     if (phase !== "running") return named(phase, doing);
     if (module) return named(module.match(/^.*?\.\d+\b/)?.[0] ?? module, doing); // Up to the layer's number.
@@ -30,7 +32,7 @@ class Timeline {
     this.slider = element("input", { type: "range", max: this.moments.length - 1, ariaLabel: "Moment", autocomplete: "off" });
     this.slider.oninput = () => this.show(this.slider.valueAsNumber);
     this.details = element("div", { id: "moment" });
-    const worst = (place) => this.moments.indexOf(largestOf(this.moments, (moment) => rank(this.held(moment, place))));
+    const worst = (place) => this.moments.indexOf(largestOf(this.moments, (moment) => rank(heldAt(moment, place))));
     const jumps = this.places.map((place) => button(`Worst on the ${place}`, () => this.show(worst(place))));
     const isThinned = this.moments.at(-1).step >= this.moments.length;
     this.element = section(
@@ -40,7 +42,7 @@ class Timeline {
         "p",
         { className: "faint" },
         `Each bar is the worst moment of one stretch of the run; click it for what is live there.`,
-        isThinned && " Of neighbouring stretches only the worst are kept; --json --timeline has them all.",
+        ...withOptions(isThinned ? " Of neighbouring stretches only the worst are kept; --json --timeline has them all." : ""),
       ),
       ...this.places.map((place, index) =>
         element("div", { id: `${place}-chart` }, element("h3", {}, capitalized(place)), this.charts[index].element),
@@ -49,10 +51,6 @@ class Timeline {
       this.details,
     );
     this.show(worst(job.failsHost && !job.failsDevice ? "host" : "device"));
-  }
-
-  held(moment, place) {
-    return sumOf(this.purposes.map(({ key }) => figure(moment[place], key)));
   }
 
   chartOf(place, limits) {
@@ -71,10 +69,10 @@ class Timeline {
     this.slider.value = index;
     for (const chart of this.charts) chart.point(index);
     const holdings = (place) => [
-      element("p", {}, `The ${place} holds `, element("b", {}, figureText(this.held(moment, place)))),
+      element("p", {}, `The ${place} holds `, element("b", {}, figureText(heldAt(moment, place)))),
       legend(partsOf(moment[place], this.purposes)),
     ];
-    const tensors = tensorTable("weights and activations on the device", moment.largest_tensors, this.held(moment, "device"));
+    const tensors = tensorTable(`${this.purposes[0].label.toLowerCase()} and activations on the device`, moment.largest_tensors);
     fill(this.details, element("h3", {}, this.names[index].title), ...this.places.flatMap(holdings), tensors);
   }
 }
@@ -85,7 +83,7 @@ function deviceLimits(need, { device_memory: memory, reserve }) {
   const room = exactly(Math.max(memory - reserve - need.runtime_bytes, 0));
   return [
     memory !== null && { label: taken ? `Limit, less the ${taken}` : "Limit", colour: "bad", value: room },
-    need.reserved_bytes > need.device_bytes && { label: "What the allocator needs", colour: "extra", value: exactly(need.reserved_bytes) },
+    need.reserved_bytes > need.device_bytes && { label: "What the allocator needs", colour: "faint", value: exactly(need.reserved_bytes) },
   ];
 }
 

@@ -31,6 +31,9 @@ function purposesOf(job, { calibration }) {
   ];
 }
 
+const heldAt = (moment, place) =>
+  sumOf(Object.keys(moment[place]).filter((key) => key.endsWith("_bytes")).map((key) => figure(moment[place], key)));
+
 // A split may lack some purposes.
 function partsOf(split, purposes) {
   const parts = purposes.filter(({ key }) => key in split).map((purpose) => ({ ...purpose, value: figure(split, purpose.key) }));
@@ -58,7 +61,7 @@ function sumBar(id, name, parts, total, limit) {
     !total.known && piece("open", { flex: 1 }),
     limit !== null && piece("limit", { left: percent(limit) }),
   );
-  const against = limit === null ? [] : [` of ${formatSize(limit)}: `, outcomeText(total, limit)];
+  const against = limit === null ? [" ", toned("faint", "(no limit was given)")] : [` of ${formatSize(limit)}: `, outcomeText(total, limit)];
   return element("div", { id }, element("h3", {}, `${name}: `, figureText(total), ...against), bar, legend(parts.filter(({ value }) => isSomething(value))));
 }
 
@@ -97,13 +100,15 @@ const usesHost = (job, settings) => job.graph !== undefined && (calibrates(setti
 const sumsOf = (job, settings) => [deviceSum(job, settings), usesHost(job, settings) && hostSum(job.need, settings)];
 
 const TERMS = [
-  "Subgraph: the part of the model between two cuts. Only its weights are on the device while it runs.",
+  "Target: a module before which the model is cut. Subgraph: the part between two cuts. Only its weights are on the device while it runs.",
   "Activations: the tensors that operators return. Workspace: what an operator allocates inside itself.",
   "Statistics, or Hessians: what calibration keeps from batch to batch. Solver: its temporaries, such as an inverse.",
   "Cached activations: every sample's tensors, waiting for the next subgraph.",
   "Allocator's extra: what PyTorch's allocator takes beyond the tensors, as it rounds sizes up and keeps gaps.",
   "Runtime: what the driver and libraries take. Reserve: what --reserve keeps free.",
-  "Benchmarks: the tensors that torch_npu allocates to tune a kernel, for each group of sizes.",
+  "Host: the machine's own memory. Process: what Python and PyTorch take of it.",
+  "Benchmarks: the tensors that torch_npu allocates to tune a kernel, for each group of sizes. Past a budget, it falls back to ordinary tuning.",
+  "Schema: an operator with its arguments' types and sizes.",
 ];
 
 const glossary = () => element("details", { className: "faint" }, element("summary", {}, "What the terms mean"), sentenceList(TERMS, "", Infinity));
@@ -111,7 +116,7 @@ const glossary = () => element("details", { className: "faint" }, element("summa
 // `sums` is filled for whichever job is chosen.
 function verdictSection(report, jobs, picker, sums) {
   const said = (path, text) => (jobs.length > 1 && path ? `${path}: ${text}` : text);
-  const messages = (items) => items.map(({ path, message }) => said(path, message));
+  const messages = (items) => [...new Set(items.map(({ path, message }) => said(path, message)))];
   // Thousands of subgraphs would bury a failure of another kind.
   const failures = report.failures.filter(({ check }) => check !== "caveat");
   failures.sort((a, b) => (a.check === "subgraph") - (b.check === "subgraph"));
@@ -124,7 +129,7 @@ function verdictSection(report, jobs, picker, sums) {
     "section",
     { id: "verdict", className: `verdict ${isQualified ? "" : report.verdict}` },
     element("h1", {}, `fxfit: ${report.verdict.toUpperCase()}${isQualified ? ", with caveats" : ""}`),
-    element("p", { id: "summary" }, `${capitalized(report.summary)}.`),
+    element("p", { id: "summary" }, ...withOptions(`${capitalized(report.summary)}.`)),
     jobs.length > 1 && controls(element("label", {}, "Job ", picker)),
     sums,
     failedLaunch && launchSum("launch-sum", failedLaunch, report.settings),

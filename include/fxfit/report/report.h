@@ -46,11 +46,12 @@ enum class RemedyKind : uint8_t {
   kDiskOffload,
   kFewerSamples,
   kLargerHost,
-  kLowerRatio
+  kLowerRatio,
+  kHigherRatio
 };
-constexpr std::array<std::string_view, 10> spellings(RemedyKind) {
-  return {"expandable_segments", "no_padding",   "sequential",    "smaller_batch", "finer_cuts",
-          "larger_device",       "disk_offload", "fewer_samples", "larger_host",   "lower_ratio"};
+constexpr std::array<std::string_view, 11> spellings(RemedyKind) {
+  return {"expandable_segments", "no_padding",    "sequential",  "smaller_batch", "finer_cuts",  "larger_device",
+          "disk_offload",        "fewer_samples", "larger_host", "lower_ratio",   "higher_ratio"};
 }
 
 // What to change about something that does not fit.

@@ -38,12 +38,12 @@ std::string added_up(const std::vector<Term>& terms, Bytes sum, std::optional<in
 }
 
 // What is within the budget can still fail, where the allocator finds no place for it.
-std::string over_budget(Bytes need, int64_t budget) {
+std::string over_budget(Bytes need, int64_t budget, std::string_view verb = "needs") {
   if (need.at_least() <= budget) {
     return fmt::format("allocates {} of the {} available, which leaves the allocator too little", format_size(need),
                        format_size(budget));
   }
-  return fmt::format("needs {}, {} more than the {} available", format_size(need),
+  return fmt::format("{} {}, {} more than the {} available", verb, format_size(need),
                      format_size(need.at_least() - budget), format_size(budget));
 }
 
@@ -125,7 +125,9 @@ std::string device_shortfall(const DeviceNeed& need, const std::string& moment, 
 }
 
 std::string subgraph_shortfall(const GraphResult& graph, const SubgraphResult& subgraph, const Settings& settings) {
-  return over_budget(subgraph.device.total(), allocator_room(settings).value_or(0)) + ": " +
+  // An allocator needs more than this, which is worked out for the run alone.
+  const std::string_view verb = settings.allocator == Allocator::kNone ? "needs" : "allocates";
+  return over_budget(subgraph.device.total(), allocator_room(settings).value_or(0), verb) + ": " +
          subgraph_moment(graph, subgraph, settings);
 }
 

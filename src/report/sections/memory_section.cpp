@@ -101,12 +101,16 @@ std::string describe_tensor_type(const LiveTensor& tensor) {
 void describe_tensors(std::string title, std::span<const LiveTensor> tensors, Bytes whole, const Room& room,
                       Document& document) {
   Table table{{{std::move(title)}, {"dtype and shape"}, {"size", kRight}, {"share", kRight}}};
-  for (const LiveTensor& tensor : tensors.first(std::min(tensors.size(), room.tensors))) {
+  const std::span shown = tensors.first(std::min(tensors.size(), room.tensors));
+  for (const LiveTensor& tensor : shown) {
     const std::optional<double> share = share_of(tensor.bytes, whole);
     table.rows.push_back({shorten(tensor.name, room.name_width), shorten(describe_tensor_type(tensor), room.name_width),
                           size_cell(tensor.bytes), share ? fmt::format("{:.0f}%", 100 * *share) : ""});
   }
   if (!table.rows.empty()) document.table(table);
+  if (std::ranges::adjacent_find(shown, {}, &LiveTensor::name) != shown.end()) {
+    document.remark("a name repeats where several copies are live, as of several batches");
+  }
 }
 
 void describe_peak(const Peak& peak, bool is_known, Document& document) {

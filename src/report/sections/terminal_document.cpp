@@ -64,8 +64,12 @@ void TerminalDocument::blank_line_if(bool wanted) {
 void TerminalDocument::write_wrapped(std::string_view text, size_t column, size_t indent, Tone tone) {
   const std::string shown = printable(text);
   std::string line;
-  for (std::string_view word : split(shown, ' ')) {
-    if (!line.empty() && column + text_width(word) > kLineWidth) {
+  const std::vector<std::string_view> words = split(shown, ' ');
+  for (size_t at = 0; at < words.size(); ++at) {
+    const std::string_view word = words[at];
+    // A size stays on one line with its unit.
+    const size_t unit = at + 1 < words.size() && words[at + 1].find("iB") == 1 ? 1 + words[at + 1].size() : 0;
+    if (!line.empty() && column + text_width(word) + unit > kLineWidth) {
       sink_.print("{}\n{:{}}", paint(std::exchange(line, {}), tone, colour_), "", indent);
       column = indent;
     }

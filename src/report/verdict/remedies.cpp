@@ -16,6 +16,8 @@ namespace {
 
 using enum RemedyKind;
 
+constexpr std::string_view kRatioVariable = "INDUCTOR_ASCEND_SYMBOLIC_GROUP_MAX_BENCHMARK_MEMORY_RATIO";
+
 // Words one job's remedies. Only those that say "fits" were tried; the others name what is large enough to matter.
 class Adviser {
  public:
@@ -65,8 +67,13 @@ class Adviser {
     }
     const int64_t weights = held(Purpose::kWeights);
     const int64_t statistics = held(Purpose::kStatistics);
-    if (!judges_subgraphs(graph, settings_) || weights + statistics <= missing) return;
-    if (statistics > weights) {
+    if (!judges_subgraphs(graph, settings_)) return;
+    if (weights + statistics <= missing) {
+      // No cut makes one Linear's solver smaller.
+      if (activations > missing || held(Purpose::kSolver) >= allocator_room(settings_)) return;
+      add(kFinerCuts,
+          "neither weights nor activations alone make up the shortfall: 'fxfit plan' tries several changes");
+    } else if (statistics > weights) {
       add(kFinerCuts, "{} take {}: 'fxfit plan' tries finer targets, and offloading",
           statistics_noun(settings_.calibration), format_size(statistics));
     } else {
@@ -120,9 +127,20 @@ void advise_on_launches(const std::vector<KernelResult>& kernels, std::vector<Re
   }
   if (strictest == nullptr) return;
   remedies.push_back({strictest->path, kLowerRatio,
-                      fmt::format("set INDUCTOR_ASCEND_SYMBOLIC_GROUP_MAX_BENCHMARK_MEMORY_RATIO={}: {} then falls "
-                                  "back, and allocates no benchmarks",
-                                  least, excerpt(strictest->name))});
+                      fmt::format("set {}={}: {} then falls back, and allocates no benchmarks", kRatioVariable, least,
+                                  excerpt(strictest->name))});
+}
+
+// And the largest one keeps all grouped that any ratio can.
+void advise_on_fallbacks(const std::vector<KernelResult>& kernels, std::vector<Remedy>& remedies) {
+  const auto ratio = [](const KernelResult& kernel) { return kernel.remedies ? kernel.remedies->ratio : std::nullopt; };
+  const int64_t helped = std::ranges::count_if(kernels, [&](const KernelResult& kernel) { return !!ratio(kernel); });
+  if (helped == 0) return;
+  const KernelResult& largest = *std::ranges::max_element(kernels, {}, ratio);
+  remedies.push_back(
+      {largest.path, kHigherRatio,
+       fmt::format("set {}={} to keep {} grouped, and check again", kRatioVariable, ratio(largest).value_or(1),
+                   helped == 1 ? excerpt(largest.name) : format_count(helped, "more kernel"))});
 }
 
 }  // namespace
@@ -130,7 +148,10 @@ void advise_on_launches(const std::vector<KernelResult>& kernels, std::vector<Re
 std::vector<Remedy> find_remedies(const Report& report) {
   std::vector<Remedy> remedies;
   for (const JobView& job : jobs_by_need(report)) Adviser(job, report.settings, remedies).advise();
+  const size_t of_jobs = remedies.size();
   advise_on_launches(report.kernels, remedies);
+  // The ratio cannot go both down and up.
+  if (report.settings.fail_on_fallback && remedies.size() == of_jobs) advise_on_fallbacks(report.kernels, remedies);
   return remedies;
 }
 

@@ -6,7 +6,7 @@
 
 namespace fxfit {
 
-// What to change about each job and launch that does not fit. The worst job's come first, the cheapest leading.
+// What to change about each job, launch and kernel that fails. The worst job's come first, the cheapest leading.
 std::vector<Remedy> find_remedies(const Report& report);
 
 }  // namespace fxfit

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="no chromium on PATH")
 MODEL = "data/examples/tiny-llama.pt2"
 KERNELS = "data/examples/kernels.json"
 RECIPE = "data/examples/recipe.yaml"
+ONNX = "tests/fixtures/dynamo.onnx"
 UNKNOWN = "tests/fixtures/nonzero.pt2"
 UNITS = {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40}
 
@@ -98,9 +99,9 @@ def test_a_graph_shows_its_sum_and_its_timeline(show, browser, options):
     assert_job(browser, report, report["graphs"][0]["run"])
 
 
-@pytest.mark.parametrize("graph", ["data/examples/plain-fx.json", "tests/fixtures/dynamo.onnx"])
+@pytest.mark.parametrize("graph", [[MODEL], ["data/examples/plain-fx.json"], [ONNX], [ONNX, "--shape", "x=8x512x8"]])
 def test_each_format_shows_its_subgraphs_and_schemas(show, browser, graph):
-    (found,) = show(graph, "--device-memory", "1GiB")["graphs"]
+    (found,) = show(*graph, "--device-memory", "1GiB")["graphs"]
     subgraphs, entries = found["partition"]["subgraphs"][:10], found["schemas"]["entries"][:5]
     needs = [each["device_bytes"] or each["device_bytes_at_least"] for each in subgraphs]
     assert sizes(*browser.texts("#subgraphs tr[tabindex] td:nth-child(5)")) == about(needs)
@@ -126,6 +127,15 @@ def test_a_recipe_shows_each_modifier_and_names_every_moment(show, browser):
     assert titles[0] == "At the start"
     assert "After subgraph 1, with its weights put away (GPTQModifier)" in titles
     assert not [title for title in titles if re.match(r"Running($| \()", title)]
+
+
+def test_a_calibrated_subgraph_shows_the_tensors_of_its_worst_moment(show, browser):
+    graph = show(MODEL, "--recipe", RECIPE, "--device-memory", "400MiB")["graphs"][0]
+    worst = graph["run"]["worst"]
+    assert browser.texts("#subgraph h3")[0].startswith(f"Subgraph {worst['subgraph']} ")
+    assert browser.texts("#subgraph td:first-child") == [each["name"] for each in worst["largest_tensors"]]
+    labels = browser.evaluate("Chart.getChart(document.querySelector('canvas')).data.labels")
+    assert {"SmoothQuant: subgraph 1", "GPTQ: subgraph 1"} <= set(labels)
 
 
 def test_a_recipe_that_needs_no_data_shows_no_empty_subgraphs(show, browser, tmp_path):
@@ -202,7 +212,7 @@ def test_an_unknown_size_is_marked(show, browser):
 
 
 def test_it_opens_on_the_failure_and_back_returns_to_it(show, browser):
-    paths = ["tests/fixtures/static.pt2", MODEL, "tests/fixtures/dynamo.onnx"]
+    paths = ["tests/fixtures/static.pt2", MODEL, ONNX]
     show(*paths, "--device-memory", "400MiB")
 
     def assert_shows(index):
@@ -229,6 +239,23 @@ def test_an_inference_program_shows_its_sum_and_its_timeline(show, browser, tmp_
     report = show(launching_program(tmp_path), "--device", "ascend-910b3")
     assert_job(browser, report, report["programs"][0])
     assert browser.texts("#moment td:first-child") == ["y", "x"]
+
+
+def test_each_program_of_a_trace_is_a_job(show, browser):
+    report = show("tests/fixtures/inductor/torch_trace.txt", "--device", "h100")
+    assert len(browser.texts("#job option")) == len(report["programs"]) > 1
+    assert len(browser.texts("#caveats li")) == len({caveat["message"] for caveat in report["caveats"]})
+    for index, program in enumerate(report["programs"]):
+        browser.evaluate(f"location.hash = 'job-{index}'")
+        browser.wait_until(f"document.querySelector('#overview h2').textContent.includes(':{program['line']} ')")
+        assert bar_heights(browser, "#device-chart") == [sum(each["device"].values()) for each in program["timeline"]]
+
+
+def test_a_fallback_that_fails_shows_its_figures_and_its_remedy(show, browser):
+    report = show(KERNELS, "--device", "ascend-910b3", "--fail-on-fallback")
+    footprints = [kernel["footprint"]["total_bytes"] for kernel in report["kernels"] if kernel["footprint"]]
+    assert sizes(*browser.texts("#kernels td:nth-child(3)")) == about(sorted(footprints, reverse=True))
+    assert browser.texts("#remedies li") == [remedy["message"] for remedy in report["remedies"]] != []
 
 
 def test_a_launch_shows_its_sum(show, browser, tmp_path):
@@ -272,9 +299,11 @@ def test_thousands_of_subgraphs_make_a_small_page_that_sorts_and_searches(show, 
     assert browser.texts("#subgraphs td:nth-child(2)") == ["experts.3999"]
 
 
-def test_a_narrow_window_cuts_nothing_off(show, browser, tmp_path):
+def test_a_narrow_window_cuts_nothing_off(fxfit, show, browser, tmp_path):
+    old = tmp_path / "old.json"
+    old.write_text(fxfit("check", MODEL, "--shape", "input_ids=1x8", "--json").stdout)
     inputs = [MODEL, KERNELS, launching_program(tmp_path), "--calibration", "gptq", "--host-memory", "1GiB"]
-    show(*inputs, "--device-memory", "400MiB", width=360)
+    show(*inputs, "--device-memory", "400MiB", "--baseline", old, "--cuts", "optimal", width=360)
     overflows = "(e) => e.getBoundingClientRect().right > 360 || (e.tagName === 'TD' && e.scrollWidth > e.clientWidth)"
     assert browser.evaluate(f"[...document.querySelectorAll('main *:not(option)')].filter({overflows}).length") == 0
 

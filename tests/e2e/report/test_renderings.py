@@ -107,8 +107,22 @@ def test_a_recipe_on_a_preset_takes_one_screen_and_ends_with_the_verdict(fxfit, 
     *lines, last = fxfit("check", *job, "--shape", f"input_ids={shape}", code=None).stdout.splitlines()
     assert len(lines) < 50
     assert max(map(len, lines)) <= 100
+    assert not [line for line in lines if re.match(r" *[KMGT]iB", line)]
     assert last.startswith(verdict)
     assert lines[-1].startswith("  to fit") == (verdict == "FAIL")
+
+
+def test_a_failure_points_to_a_plan_where_only_several_changes_together_fit(fxfit):
+    job = [MODEL, "--calibration", "gptq", "--shape", "input_ids=1x512", "--backend", "cuda"]
+    job += ["--runtime-memory", "0", "--reserve", "0", "--device-memory", "600MiB"]
+    assert "several changes" in fxfit.json("check", *job, code=1)["remedies"][0]["message"]
+    assert fxfit.json("plan", *job)["verdict"] == "pass"
+
+
+def test_the_ratio_that_a_failing_fallback_ends_with_passes(fxfit):
+    job = ["check", KERNELS, "--device", "ascend-910b3", "--fail-on-fallback"]
+    variable, ratio = re.search(r"to fit +set (\w+)=([\d.]+)", fxfit(*job, code=1).stdout).groups()
+    assert fxfit.json(*job, env={variable: ratio})["verdict"] == "pass"
 
 
 def test_a_failure_names_the_largest_subgraph_and_the_phase_of_its_peak(fxfit):
