@@ -59,8 +59,9 @@ Device device_preset(std::string_view name) {
 }
 
 std::optional<Device> smallest_preset(int64_t memory_bytes, Backend backend) {
+  static const std::vector<Device> kPresets = device_presets();  // Each kernel that falls back asks.
   std::optional<Device> smallest;
-  for (const Device& preset : device_presets()) {
+  for (const Device& preset : kPresets) {
     if (preset.memory_bytes < memory_bytes || (is_accelerator(backend) && preset.backend != backend)) continue;
     if (!smallest || preset.memory_bytes < smallest->memory_bytes) smallest = preset;
   }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "analysis/device/recording.h"
@@ -58,6 +59,8 @@ class CachingAllocator {
   // A chunk's place in a list, ordered as by BlockComparatorSize. Unmapped chunks are listed with no size, and so by
   // address.
   struct Entry {
+    using absl_btree_prefer_linear_node_search = std::true_type;
+
     int64_t size = 0;
     uint32_t segment = 0;
     Index chunk = 0;

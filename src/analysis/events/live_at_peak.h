@@ -19,16 +19,15 @@ class LiveAtPeakSink final : public EventSink {
   [[nodiscard]] std::vector<Block> largest(size_t count) const;
 
  private:
-  static constexpr uint64_t kNever = UINT64_MAX;
   struct Life {
     BlockId id;
     Block block;
     uint64_t born;
-    uint64_t freed = kNever;
   };
 
-  std::vector<Life> lives_;
-  IdVector<BlockId, size_t> life_of_;
+  std::vector<Life> lives_;  // In no order.
+  IdVector<BlockId, uint32_t> life_of_;
+  std::vector<Block> freed_since_peak_;  // Of those that were live at it.
   RunningBytes held_;
   int64_t peak_ = 0;
   uint64_t now_ = 0;  // Counts allocations.

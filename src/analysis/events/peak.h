@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "analysis/events/events.h"
 
@@ -10,7 +11,7 @@ namespace fxfit {
 struct Holdings {
   std::array<RunningBytes, spellings(Purpose()).size()> by_purpose;
   RunningBytes all;
-  Mark mark;
+  Mark mark;  // Of the worst moment so far.
 
   Bytes operator[](Purpose purpose) const { return by_purpose[static_cast<size_t>(purpose)].total(); }
 };
@@ -20,24 +21,29 @@ class PeakSink final : public EventSink {
  public:
   void allocate(BlockId id, const Block& block) override;
   void free(BlockId id, const Block& block) override;
-  void mark(const Mark& mark) override { mark_ = mark; }
+  // By field: copying what was only just stored, as a whole, stalls the processor.
+  void mark(const Mark& mark) override { mark_ = {mark.phase, mark.step, mark.module}; }
 
   // Forgets the peaks, and keeps what is held.
   void restart();
 
   [[nodiscard]] const Holdings& now(Place place) const { return of(place).now; }
-  [[nodiscard]] const Holdings& worst(Place place) const { return of(place).worst; }
+  [[nodiscard]] const Holdings& worst(Place place) const { return of(place).is_worst ? now(place) : of(place).worst; }
   // Unknown if any moment was, though the worst one may not be.
   [[nodiscard]] Bytes peak(Place place) const { return of(place).peak; }
-  [[nodiscard]] Bytes peak_without_workspace(Place place) const { return of(place).peak_without_workspace; }
+  [[nodiscard]] Bytes peak_of_activations(Place place) const { return of(place).peak_of_activations; }
 
  private:
   struct Ledger {
     Holdings now;
     Holdings worst;
-    RunningBytes without_workspace;
+    bool is_worst = true;  // Then `worst` is stale: it is copied only when the holdings move on.
     Bytes peak;
-    Bytes peak_without_workspace;
+    Bytes peak_of_activations;
+
+    void move_on() {
+      if (std::exchange(is_worst, false)) worst = now;
+    }
   };
   [[nodiscard]] const Ledger& of(Place place) const { return ledgers_[static_cast<size_t>(place)]; }
 

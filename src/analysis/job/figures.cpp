@@ -28,7 +28,7 @@ Activations measure_activations(SizedModel& sized, const RunOrder& order, Range 
   if (!positions.empty()) events.mark({.step = script.nodes.front().index});
   Frame frame = player.fetch(script);
   player.play(script, frame);
-  Activations found{peak.peak_without_workspace(Place::kDevice), peak.peak(Place::kDevice)};
+  Activations found{peak.peak_of_activations(Place::kDevice), peak.peak(Place::kDevice)};
   if (!explains || positions.empty()) return found;
 
   const Graph& graph = sized.graph;
@@ -52,6 +52,7 @@ class Figures {
     const bool is_whole = settings_.residency == Residency::kWhole;
     RunOutcome cut = run_in_subgraphs(is_whole);
     set_subgraphs(cut);
+    if (settings_.cuts == Cuts::kOptimal) result_.optimal_cuts = find_optimal_cuts(job_, cut);
     RunOutcome at_once = is_whole || !settings_.calibrates()
                              ? job_.run_at_once(is_whole ? RunDetail::kFigures : RunDetail::kVerdict)
                              : estimate_at_once(cut);
@@ -60,7 +61,6 @@ class Figures {
     result_.run = std::move(outcome.run);
     if (settings_.timeline) result_.run.timeline = job_.run(RunDetail::kTimeline).run.timeline;
     if (result_.run.device.fits == false && settings_.mask == Mask::kPadded) try_without_mask();
-    if (settings_.cuts == Cuts::kOptimal) result_.optimal_cuts = find_optimal_cuts(job_);
 
     add(outcome.findings);
     result_.unmodelled_ops = unmodelled_ops(job_.sized());

@@ -104,12 +104,7 @@ bool Job::passes(const RunResult& run) const {
   return (!settings_.device || run.device.fits == true) && (!settings_.host_memory_bytes || run.host.fits == true);
 }
 
-RunOutcome Job::run_in_subgraphs(RunDetail detail) const {
-  const EvenCuts even = cuts();
-  std::vector<Range> subgraphs(even.size());
-  for (size_t index = 0; index < even.size(); ++index) subgraphs[index] = even[index].positions;
-  return run_in_subgraphs(subgraphs, detail);
-}
+RunOutcome Job::run_in_subgraphs(RunDetail detail) const { return run_in_subgraphs(cuts().positions(), detail); }
 
 RunOutcome Job::run_in_subgraphs(std::span<const Range> subgraphs, RunDetail detail) const {
   const Route route{order(), crossing(), subgraphs};

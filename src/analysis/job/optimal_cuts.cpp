@@ -58,9 +58,9 @@ class CutSearch {
     if (job.settings().calibrates()) hash_pieces();
   }
 
-  // No subgraphs if no cuts fit. A calibration keeps several batches of what crosses a cut, so
-  // a shorter subgraph can need more. Each answer is therefore run, and what fails in it is ruled out. Where the
-  // allocator alone fails, ever more is left to it.
+  // No subgraphs if no cuts fit. A calibration keeps several batches of what crosses a cut, so a shorter subgraph can
+  // need more. Each answer is therefore run, and what fails in it is ruled out. Where the allocator alone fails, ever
+  // more is left to it, until no two pieces are joined.
   Fitting search() {
     while (true) {
       const std::vector<size_t> path = shortest_path();
@@ -76,11 +76,15 @@ class CutSearch {
       }
       if (failing_.size() > ruled_out) continue;
       if (!needs_recording(job_.settings()) || outcome.run.device.fits != false) return {};
+      if (path.size() == boundaries_.size()) {
+        may_fit_finer_ = true;
+        return {};
+      }
       for_allocator_ = larger(for_allocator_ * 2, Bytes(outcome.run.device.allocated.at_least() / kFirstShare + 1));
     }
   }
 
-  // After a search that found none: whether it got stuck before several targets that it could not cut between.
+  // After a search that found none: whether it got stuck on targets that it could not cut between.
   [[nodiscard]] bool may_fit_finer() const { return may_fit_finer_; }
 
  private:
@@ -180,7 +184,8 @@ class CutSearch {
   size_t farthest(size_t from, size_t guess) {
     const size_t before = from > 0 && job_.settings().calibrates() ? from - 1 : from;
     const auto fits = [&](int64_t to) {
-      const Bytes need = needs(before, from, static_cast<size_t>(to)).allocated + for_allocator_;
+      const auto end = static_cast<size_t>(to);
+      const Bytes need = needs(before, from, end).allocated + (end > from + 1 ? for_allocator_ : Bytes());
       return !job_.settings().device || fits_device({}, need, without_allocator_.settings()) == true;
     };
     return static_cast<size_t>(
@@ -212,7 +217,7 @@ Fitting search_cuts(const Job& job) {
 
 }  // namespace
 
-OptimalCuts find_optimal_cuts(const Job& job) {
+OptimalCuts find_optimal_cuts(const Job& job, const RunOutcome& evenly_cut) {
   const Graph& graph = job.model().graph();
   const std::vector<TargetCall>& targets = job.order().targets;
   if (targets.size() > limits::kOptimalCutTargets) {
@@ -220,11 +225,16 @@ OptimalCuts find_optimal_cuts(const Job& job) {
   }
   const EvenCuts even = job.cuts();
   OptimalCuts cuts{.even_subgraphs = static_cast<int64_t>(even.size())};
-  for (size_t index = 1; index < even.size(); ++index) {
-    cuts.even_crossing_bytes += job.crossing()[even[index].positions.begin];
+  const std::vector<Range> even_subgraphs = even.positions();
+  for (const Range subgraph : std::span(even_subgraphs).subspan(1)) {
+    cuts.even_crossing_bytes += job.crossing()[subgraph.begin];
   }
 
-  const auto [subgraphs, needs] = search_cuts(job);
+  auto [subgraphs, needs] = search_cuts(job);
+  if (job.passes(evenly_cut.run) && (subgraphs.empty() || subgraphs.size() > even.size())) {
+    subgraphs = even_subgraphs;
+    needs = evenly_cut.subgraphs;
+  }
   auto target = targets.begin();
   for (size_t index = 0; index < subgraphs.size(); ++index) {
     OptimalSubgraph subgraph{.device_bytes = needs[index].device.total()};

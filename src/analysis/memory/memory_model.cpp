@@ -67,7 +67,7 @@ MemoryModel::BodyPeak MemoryModel::measure_nested(const Body& body) {
   Events events({&peak});
   Frame frame(script.ranges.size());
   NodePlayer(events).play(script, frame);
-  return {peak.peak_without_workspace(Place::kDevice), peak.peak(Place::kDevice)};
+  return {peak.peak_of_activations(Place::kDevice), peak.peak(Place::kDevice)};
 }
 
 NodeNeeds MemoryModel::find_needs(const Body& body) {

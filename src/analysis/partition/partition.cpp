@@ -97,6 +97,12 @@ Subgraph EvenCuts::operator[](size_t index) const {
   return {positions_of(order_, targets), targets};
 }
 
+std::vector<Range> EvenCuts::positions() const {
+  std::vector<Range> all(count_);
+  for (size_t index = 0; index < count_; ++index) all[index] = (*this)[index].positions;
+  return all;
+}
+
 Range positions_of(const RunOrder& order, Range targets) {
   const auto start_of = [&](size_t target) {
     return target < order.targets.size() ? order.targets[target].position : order.nodes.size();

@@ -20,6 +20,7 @@ class EvenCuts {
 
   [[nodiscard]] size_t size() const { return count_; }
   Subgraph operator[](size_t index) const;
+  [[nodiscard]] std::vector<Range> positions() const;
 
  private:
   const RunOrder& order_;

@@ -42,6 +42,11 @@ class Parser {
  private:
   // The next character that is neither space nor comment.
   char peek() {
+    const bool is_next = !rest_.empty() && rest_.front() > '#' && rest_.front() != '\\';
+    return is_next ? rest_.front() : skip_blanks();
+  }
+
+  char skip_blanks() {
     for (;;) {
       while (!rest_.empty() && absl::ascii_isspace(rest_.front())) rest_.remove_prefix(1);
       if (!rest_.empty() && rest_.front() != '#' && rest_ != "\\") return rest_.front();

@@ -23,7 +23,7 @@ bool consists_of(std::string_view text, std::string_view characters) {
 
 // A date, a time of day, or both.
 bool is_time(std::string_view text) {
-  return consists_of(text, "0123456789-:.,/+TZ ") && absl::ascii_isdigit(text.front()) &&
+  return !text.empty() && absl::ascii_isdigit(text.front()) && consists_of(text, "0123456789-:.,/+TZ ") &&
          std::ranges::count_if(text, [](char each) { return each == ':' || each == '-' || each == '/'; }) >= 2;
 }
 

@@ -70,7 +70,8 @@ ModuleId ModuleIndex::at_path(std::string_view path) {
 CallId ModuleIndex::call_in(std::string_view stack, size_t depth) {
   if (stack.empty() || stack.starts_with(kInsertedNodeStack)) return {};
   // A repeated call's key ends in "@n", so the text of the stack names one call.
-  if (const auto found = calls_.find(stack); found != calls_.end()) return found->second;
+  if (stack == latest_call_.first) return latest_call_.second;
+  if (const auto found = calls_.find(stack); found != calls_.end()) return (latest_call_ = *found).second;
   if (depth > limits::kNesting) fail("modules are nested more than {} deep", limits::kNesting);
 
   // Mostly the text before the last ';' is a stack that has been met, which saves a scan of it.
@@ -88,7 +89,8 @@ CallId ModuleIndex::call_in(std::string_view stack, size_t depth) {
   Graph& graph = builder_.graph();
   const ModuleId module = at_path(path);
   if (graph.modules[module].classes.empty()) graph.modules[module].classes = builder_.classes({&class_name, 1});
-  return calls_[stack] = path.empty() ? parent : graph.calls.add({module, parent});
+  latest_call_ = {stack, path.empty() ? parent : graph.calls.add({module, parent})};
+  return calls_[stack] = latest_call_.second;
 }
 
 void ModuleIndex::read_list(json::Value& list) {

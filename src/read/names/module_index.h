@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "fxfit/model/graph_builder.h"
@@ -30,6 +31,7 @@ class ModuleIndex {
   NameIndex<ModuleId> modules_;
   ModuleId latest_;
   ViewMap<CallId> calls_;  // By views of the input.
+  std::pair<std::string_view, CallId> latest_call_;
 };
 
 }  // namespace fxfit

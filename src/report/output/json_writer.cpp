@@ -3,22 +3,30 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 namespace fxfit {
 namespace {
 
-constexpr auto kNeedsEscape = [] {
-  std::array<bool, 256> table{};
-  for (size_t byte = 0; byte < table.size(); ++byte) {
-    table[byte] = byte < ' ' || byte > '~' || byte == '"' || byte == '\\';
-  }
-  return table;
-}();
+// Whether one of eight bytes is a quote, a backslash, or not printable ASCII.
+bool needs_escapes(uint64_t bytes) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  const uint64_t outside = bytes | (bytes - kOnes * ' ') | (bytes + kOnes);
+  return ((outside | ((bytes ^ (kOnes * '"')) - kOnes) | ((bytes ^ (kOnes * '\\')) - kOnes)) & (kOnes << 7)) != 0;
+}
 
 bool needs_escapes(std::string_view text) {
-  return std::ranges::any_of(text, [](char character) { return kNeedsEscape[static_cast<uint8_t>(character)]; });
+  uint64_t bytes = 0x2020202020202020;
+  if (text.size() < sizeof bytes) {
+    for (const char character : text) bytes = bytes << 8 | static_cast<uint8_t>(character);
+    return needs_escapes(bytes);
+  }
+  for (size_t at = 0; at < text.size(); at += sizeof bytes) {
+    std::memcpy(&bytes, text.data() + std::min(at, text.size() - sizeof bytes), sizeof bytes);
+    if (needs_escapes(bytes)) return true;
+  }
+  return false;
 }
 
 }  // namespace

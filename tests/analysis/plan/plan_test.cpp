@@ -196,6 +196,68 @@ TEST(OptimalCutsProperty, FitAndWithoutCalibrationEqualBruteForce) {
   EXPECT_GT(with_cuts, 5);
 }
 
+TEST(OptimalCutsProperty, AreNoWorseThanEvenOnesUnderAnAllocator) {
+  int passing = 0;
+  for (int seed = 0; seed < 60 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const RandomModel model(dice);
+    Settings settings{.calibration = Calibration::kGptq};
+    settings.allocator = dice.one_in(2) ? Allocator::kCaching : Allocator::kExpandable;
+    settings.targets = {"SelfAttention", "MLP"};
+    settings.targets_per_subgraph = dice.between(1, 3);
+    settings.device = Device{check(model.graph, settings).run.device.reserved.at_least()};
+    settings.cuts = Cuts::kOptimal;
+    const GraphResult result = check(model.graph, settings);
+    if (result.run.device.fits != true) continue;
+    ++passing;
+    EXPECT_THAT(result.optimal_cuts.value_or(OptimalCuts()).subgraphs.size(),
+                testing::AllOf(testing::Ge(1), testing::Le(result.subgraphs.size())));
+  }
+  EXPECT_GT(passing, 50);
+}
+
+// Each of `count` layers is one Linear of `width` squared.
+Graph row_of_linears(int count, int width) {
+  std::string text = fmt::format("v0: f16[1,8,{}]\n", width);
+  for (int index = 0; index < count; ++index) {
+    text += fmt::format(
+        "weight w{0}: f16[{2},{2}]; v{1}: f16[1,8,{2}] = aten.linear.default(v{0}, w{0}) @ layers.{0}:Linear\n", index,
+        index + 1, width);
+  }
+  return graph_from_text(fmt::format("{}return v{}", text, count));
+}
+
+TEST(OptimalCuts, AmongVeryManyTargetsTakeFinerStepsOnlyWhereNeeded) {
+  constexpr int kLinears = 2048;
+  const Graph graph = row_of_linears(kLinears, 256);
+  const auto longest_where_fit = [&](int64_t count) {
+    Settings settings{.calibration = Calibration::kGptq};
+    settings.targets = {"Linear"};
+    settings.targets_per_subgraph = count;
+    settings.device = Device{check(graph, settings).run.device.allocated.at_least()};
+    settings.targets_per_subgraph = kLinears;
+    settings.cuts = Cuts::kOptimal;
+    int64_t longest = 0;
+    const OptimalCuts cuts = check(graph, settings).optimal_cuts.value_or(OptimalCuts());
+    for (const OptimalSubgraph& subgraph : cuts.subgraphs) longest = std::max(longest, subgraph.target_count);
+    return longest;
+  };
+  EXPECT_EQ(longest_where_fit(103), 100);
+  EXPECT_EQ(longest_where_fit(3), 3);
+}
+
+TEST(Plan, OffersTheDiskWhereWeightsFillALargeHost) {
+  Settings settings{.device = Device{int64_t{80} << 30}, .calibration = Calibration::kGptq};
+  settings.targets = {"Linear"};
+  const PlanResult result = find_plan(row_of_linears(600, 16384), settings, {});
+  EXPECT_TRUE(result.fits && result.plan.settings.weights == WeightHome::kHost);
+  const Plan spare = result.runner_up.value_or(Plan());
+  EXPECT_EQ(spare.settings.weights, WeightHome::kDisk);
+  EXPECT_LT(spare.host_bytes.at_least(), result.plan.host_bytes.at_least() / 2);
+  EXPECT_FALSE(find_plan(row_of_linears(6, 16384), settings, {}).runner_up);
+}
+
 constexpr std::string_view kSelecting = R"(weight w: f32[4,4]; x: f32[b,2,4]
   picked: f32[u,4] = test.select.default(x)
   y: f32[u,4] = aten.linear.default(picked, w) @ up:Linear)";

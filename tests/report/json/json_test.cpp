@@ -44,6 +44,19 @@ TEST(JsonWriter, EscapesWhatATerminalWouldActOn) {
   EXPECT_EQ(json_of("bad\xff"), "\"bad\\ufffd\"\n");
 }
 
+TEST(JsonWriter, EscapesEachByteWhereverItStands) {
+  for (int byte = 0; byte < 256; ++byte) {
+    const bool is_plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+    for (size_t size = 1; size < 20; ++size) {
+      for (size_t at = 0; at < size; ++at) {
+        std::string text(size, 'a');
+        text[at] = static_cast<char>(byte);
+        ASSERT_EQ(json_of(text) == '"' + text + "\"\n", is_plain) << byte << " at " << at << " of " << size;
+      }
+    }
+  }
+}
+
 TEST(JsonWriter, GivesValidPrintableJsonForAnyBytes) {
   std::mt19937 random(2);
   for (int trial = 0; trial < 500; ++trial) {

@@ -2,41 +2,15 @@
 
 #include <absl/container/inlined_vector.h>
 
-#include <array>
 #include <cctype>
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/limits.h"
 #include "fxfit/core/text.h"
+#include "read/names/size_functions.h"
 
 namespace fxfit {
 namespace {
-
-// A sympy function that is one operation here.
-struct Function {
-  std::string_view name;
-  ExprOp op;
-};
-
-// clang-format off
-constexpr auto kFunctions = std::to_array<Function>({
-    {"Add", ExprOp::kAdd}, {"Mul", ExprOp::kMul}, {"Min", ExprOp::kMin}, {"Max", ExprOp::kMax},
-    {"Pow", ExprOp::kPow}, {"PowByNatural", ExprOp::kPow}, {"FloatPow", ExprOp::kPow},
-    {"FloorDiv", ExprOp::kFloorDiv}, {"CleanDiv", ExprOp::kFloorDiv}, {"CeilDiv", ExprOp::kCeilDiv},
-    {"IntTrueDiv", ExprOp::kTrueDiv}, {"FloatTrueDiv", ExprOp::kTrueDiv}, {"Rational", ExprOp::kTrueDiv},
-    {"Mod", ExprOp::kMod}, {"PythonMod", ExprOp::kMod},
-    {"floor", ExprOp::kFloor}, {"FloorToInt", ExprOp::kFloor},
-    {"ceiling", ExprOp::kCeil}, {"CeilToInt", ExprOp::kCeil},
-    {"TruncToInt", ExprOp::kTrunc}, {"TruncToFloat", ExprOp::kTrunc}, {"RoundToInt", ExprOp::kRound},
-    {"Abs", ExprOp::kAbs}, {"ToFloat", ExprOp::kIdentity}, {"Identity", ExprOp::kIdentity},
-    {"Equality", ExprOp::kEqual}, {"Unequality", ExprOp::kNotEqual},
-    {"StrictLessThan", ExprOp::kLess}, {"LessThan", ExprOp::kLessEqual},
-    {"StrictGreaterThan", ExprOp::kGreater}, {"GreaterThan", ExprOp::kGreaterEqual},
-    {"BitwiseFn_bitwise_and", ExprOp::kBitAnd}, {"BitwiseFn_bitwise_or", ExprOp::kBitOr},
-    {"BitwiseFn_bitwise_xor", ExprOp::kBitXor}, {"OpaqueUnaryFn_log2", ExprOp::kLog2},
-    {"And", ExprOp::kAnd}, {"Or", ExprOp::kOr}, {"Not", ExprOp::kNot}, {"Where", ExprOp::kWhere},
-});
-// clang-format on
 
 // Reads one srepr text by recursive descent.
 class SympyParser {
@@ -130,10 +104,7 @@ class SympyParser {
       return builder_.apply(ExprOp::kMod, std::array{quotient, operands[2]});
     }
     if (name == "Piecewise") return piecewise(operands);
-    for (const Function& function : kFunctions) {
-      if (function.name == name) return builder_.apply(function.op, operands);
-    }
-    return builder_.apply(ExprOp::kOpaque, operands);
+    return builder_.apply(size_function(name, operands.size()).value_or(ExprOp::kOpaque), operands);
   }
 
   // Each case arrives as the opaque call ExprCondPair(value, condition).

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include "fxfit/core/error.h"
@@ -123,7 +124,11 @@ DType pointee(std::string_view name) {
 
 }  // namespace
 
-bool may_have_wrappers(std::string_view text) { return contains(text, "def call(") || contains(text, kAotId); }
+bool may_have_wrappers(std::string_view text) {
+  // `find` would stop at every 'd' of a long log.
+  const auto has = [&](std::string_view part) { return memmem(text.data(), text.size(), part.data(), part.size()); };
+  return has("def call(") != nullptr || has(kAotId) != nullptr;
+}
 
 std::vector<Outline> find_wrappers(SourceLines lines) { return OutlineScanner(lines).scan(); }
 
