@@ -2,7 +2,8 @@
 """Sets fxfit beside the GPU peaks in llm-compressor's pull requests, or repeats one of those runs on a stand-in device.
 
 With no --rerun it prints fxfit's columns of the table in docs/accuracy.md. A rerun needs transformers 4.57,
-compressed-tensors 0.14, and llm-compressor at the run's revision, which is in refs/pull/NUMBER/head.
+llm-compressor at the run's revision (for 2333, in refs/pull/2333/head), and compressed-tensors 0.14.1a20260317, or
+0.14.0 for 2333.
 """
 
 import dataclasses
@@ -26,8 +27,20 @@ W4A16: Json = {"scheme": "W4A16", "targets": ["Linear"], "ignore": ["lm_head"]}
 # This field also makes fxfit follow the solver of that time.
 GPTQ: Json = {"GPTQModifier": W4A16 | {"offload_hessians": False}}
 SMOOTHED: Json = {"SmoothQuantModifier": {}, "GPTQModifier": GPTQ["GPTQModifier"] | {"scheme": "W8A8"}}
-# Each point of the grid repeats the allocations of the one before.
-AWQ: Json = {"AWQModifier": {"n_grid": 2}, "QuantizationModifier": W4A16 | {"ignore": ["lm_head", "re:.*mlp.gate$"]}}
+# Each point of the grid repeats the allocations of the one before, and each expert's own mapping those of the first.
+BALANCED = {
+    "input_layernorm": ["q_proj", "k_proj", "v_proj"],
+    "post_attention_layernorm": ["experts.*gate_proj", "experts.*up_proj"],
+    "experts.0.up_proj": ["experts.0.down_proj"],
+}
+MAPPINGS = [
+    {"smooth_layer": f"re:.*{smooth}$", "balance_layers": [f"re:.*{layer}$" for layer in layers]}
+    for smooth, layers in BALANCED.items()
+]
+AWQ: Json = {
+    "AWQModifier": {"n_grid": 2, "mappings": MAPPINGS},
+    "QuantizationModifier": W4A16 | {"ignore": ["lm_head", "re:.*mlp.gate$"]},
+}
 ASYMMETRIC: Json = {
     "AWQModifier": {"n_grid": 4, "duo_scaling": "both"},
     "QuantizationModifier": W4A16 | {"scheme": "W4A16_ASYM"},
@@ -47,7 +60,7 @@ class Run:
     length: int = 512
     ranks: int = 1
     joins_group: bool = False  # It ran under torchrun, though on one rank.
-    layers_on_device: int = 0  # `device_map="auto"` left these and the embedding on the first of four GPUs.
+    layers_on_device: int = 0  # accelerate's `device_map="auto"` puts these and the embedding on GPU 0 of four.
 
 
 RUNS = {
@@ -66,13 +79,17 @@ def act_as_cuda() -> None:
     """Those revisions know no other device, and CUDA's `cholesky_inverse` solves against a copy."""
     import torch
     from compressed_tensors.offload.cache import OffloadCache
+    from llmcompressor.modifiers.factory import ModifierFactory
     from llmcompressor.utils.metric_logging import CompressionLogger
 
+    ModifierFactory.refresh()
     invert, cache_for = torch.cholesky_inverse, OffloadCache.cls_from_device
     torch.cholesky_inverse = lambda factor: (invert(factor), torch.empty_like(factor))[0]
     OffloadCache.cls_from_device = lambda device=None: cache_for("cuda" if "standin" in str(device) else device)
     CompressionLogger.__exit__ = lambda *_: None
     user_script.rebind("llmcompressor", "get_main_device", lambda: torch.device("standin", 0))
+    # It names CUDA, and only adds up a few numbers for each column.
+    user_script.rebind("llmcompressor", "_allreduce_data_sum", lambda numbers: numbers)
     # The stand-in's weights are zeros, for which GPTQ would keep a mask.
     user_script.rebind("llmcompressor", "tensor_sparsity", lambda _: 0.0)
     for name, module in list(sys.modules.items()):
@@ -100,7 +117,6 @@ def peak_of(run: Run) -> Json:
         modifiers = {"AWQModifier": modifiers["AWQModifier"] | modifiers["QuantizationModifier"]}
     else:  # Nothing else keeps samples on the device.
         samples = 2 * run.ranks
-    ModifierFactory.refresh()
     recipe = [ModifierFactory.create(name, True, False, **fields) for name, fields in modifiers.items()]
     inputs = user_script.calibration_inputs(Job(run.config, modifiers, samples, [1, run.length], False))
     with tempfile.TemporaryDirectory() as folder, importlib.import_module("standin").measure() as peak:
