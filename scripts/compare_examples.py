@@ -36,7 +36,7 @@ class Called(BaseException):
 class SkipFailures(ast.NodeTransformer):
     """Lets an example go on where it cannot work with a mock."""
 
-    def visit(self, node: ast.AST) -> ast.AST:
+    def visit(self, node: ast.AST) -> Any:
         self.generic_visit(node)
         if not isinstance(node, ast.stmt):
             return node
@@ -57,6 +57,7 @@ def arguments_of(example: Path) -> Json:
         return mock.MagicMock(oneshot=oneshot, **dtypes)
 
     code = compile(ast.fix_missing_locations(SkipFailures().visit(ast.parse(example.read_text()))), example, "exec")
+    # A mock has no order, so `min` gives its first argument.
     replaced = {"__import__": load, "open": mock.mock_open(), "min": lambda first, *_, **__: first}
     names = {"__name__": "__main__", "__builtins__": vars(builtins) | replaced}
     sys.argv = [example.name]

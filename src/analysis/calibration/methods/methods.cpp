@@ -79,11 +79,6 @@ const Method* find_method(std::string_view class_name) {
   return found == table.end() ? nullptr : &*found;
 }
 
-std::unique_ptr<Modifier> make_modifier(const RecipeValue& entry) {
-  const Method* method = find_method(entry.key);
-  return method != nullptr ? method->make(entry) : nullptr;
-}
-
 std::vector<DroppedFeature> dropped_features(const Recipe& recipe) {
   std::vector<DroppedFeature> dropped;
   for (const RecipeValue& entry : recipe.modifiers) {

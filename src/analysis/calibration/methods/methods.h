@@ -32,8 +32,6 @@ struct Method {
 std::span<const Method> methods();
 // Null for an unknown class.
 const Method* find_method(std::string_view class_name);
-// For one of Recipe::modifiers, which must outlive it. Null for an unknown class.
-std::unique_ptr<Modifier> make_modifier(const RecipeValue& entry);
 
 // What kCompressorVersion would refuse. fxfit then follows the last revision that had it.
 std::vector<DroppedFeature> dropped_features(const Recipe& recipe);
