@@ -91,6 +91,8 @@ int DType::bits() const { return kTypes[index_].bits; }
 
 bool DType::is_floating() const { return name().find("float") != std::string_view::npos; }
 
+bool DType::is_complex() const { return name().find("complex") != std::string_view::npos; }
+
 Bytes DType::bytes_for(int64_t elements) const {
   if (!known()) return Bytes::unknown();
   return Bytes(bits() >= 8 ? checked_mul(elements, bits() / 8) : ceil_div(elements, 8 / bits()));

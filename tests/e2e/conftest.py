@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from fake_exporter import Exporter
 
 ROOT = Path(__file__).resolve().parents[2]
 RATIO_VARIABLE = "INDUCTOR_ASCEND_SYMBOLIC_GROUP_MAX_BENCHMARK_MEMORY_RATIO"
@@ -57,3 +58,11 @@ def capped(fxfit):
             resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
 
     return lambda *arguments, **options: fxfit(*arguments, preexec_fn=cap, **options)
+
+
+@pytest.fixture
+def exporter(root, tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("exporter")
+    monkeypatch.setenv("FXFIT_EXPORT", str(folder / "fxfit-export"))
+    monkeypatch.setenv("FXFIT_CACHE", str(folder / "cache"))
+    return Exporter(root, folder)

@@ -21,6 +21,7 @@ class DType {
   [[nodiscard]] std::string_view name() const;  // PyTorch's own, without "torch."
   [[nodiscard]] int bits() const;
   [[nodiscard]] bool is_floating() const;
+  [[nodiscard]] bool is_complex() const;
   [[nodiscard]] Bytes bytes_for(int64_t elements) const;
   [[nodiscard]] uint8_t code() const { return index_; }
   friend bool operator==(DType, DType) = default;

@@ -10,8 +10,8 @@
 
 #include "analysis/calibration/pipeline/model_session.h"
 #include "analysis/device/verdict.h"
-#include "analysis/job/monotone_search.h"
 #include "fxfit/core/limits.h"
+#include "fxfit/core/monotone_search.h"
 
 namespace fxfit {
 namespace {

@@ -1,24 +1,12 @@
 #include "analysis/kernels/kernel_budget.h"
 
+#include <algorithm>
 #include <optional>
+
+#include "fxfit/core/monotone_search.h"
 
 namespace fxfit {
 namespace {
-
-// The least number in [1, high] that passes a test which all larger ones pass too.
-template <class Passes>
-std::optional<int64_t> least_passing(int64_t high, Passes passes) {
-  if (!passes(high)) return std::nullopt;
-  for (int64_t low = 1; low < high;) {
-    const int64_t middle = low + (high - low) / 2;
-    if (passes(middle)) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return high;
-}
 
 // The least ratio of three significant digits that holds a footprint, moved by some units of its last digit. Empty if
 // even the whole device is too small.
@@ -28,8 +16,9 @@ std::optional<double> ratio_near(int64_t footprint_bytes, int64_t memory_bytes, 
   // Each power of ten here is exact, so a quotient is the very double that its decimal text parses to.
   double scale = kSteps;
   while (passes(kSteps / (scale * 10))) scale *= 10;
-  const auto steps = least_passing(kSteps, [&](int64_t count) { return passes(static_cast<double>(count) / scale); });
-  return steps ? std::optional(static_cast<double>(*steps + units) / scale) : std::nullopt;
+  const auto is_short = [&](int64_t steps) { return !passes(static_cast<double>(steps) / scale); };
+  const int64_t steps = last_passing(0, kSteps, kSteps / 2, is_short) + 1;
+  return steps <= kSteps ? std::optional(static_cast<double>(steps + units) / scale) : std::nullopt;
 }
 
 std::optional<double> smallest_ratio(int64_t footprint_bytes, int64_t memory_bytes) {
@@ -38,8 +27,10 @@ std::optional<double> smallest_ratio(int64_t footprint_bytes, int64_t memory_byt
 
 std::optional<int64_t> smallest_memory(int64_t footprint_bytes, double ratio) {
   constexpr int64_t kLargestMemory = int64_t{1} << 62;
-  return least_passing(kLargestMemory,
-                       [&](int64_t bytes) { return benchmark_budget(bytes, ratio) >= footprint_bytes; });
+  const auto is_short = [&](int64_t bytes) { return benchmark_budget(bytes, ratio) < footprint_bytes; };
+  const auto guess = static_cast<int64_t>(std::min(static_cast<double>(footprint_bytes) / ratio, 0x1p62));
+  const int64_t bytes = last_passing(0, kLargestMemory, guess, is_short) + 1;
+  return bytes <= kLargestMemory ? std::optional(bytes) : std::nullopt;
 }
 
 }  // namespace

@@ -23,9 +23,12 @@ class NodeNeeds {
   explicit NodeNeeds(size_t nodes = 0) : index_(nodes), needs_(1) {}
 
   void set(NodeId node, NodeNeed need) {
-    const bool is_nothing = need.nested == Bytes() && need.workspace.empty() && !need.workspace.calls_blas;
-    index_[node] = is_nothing ? 0 : static_cast<uint32_t>(needs_.size());
-    if (!is_nothing) needs_.push_back(std::move(need));
+    const auto is_bare = [](const NodeNeed& each) { return each.workspace.empty() && !each.workspace.calls_blas; };
+    const bool is_nothing = is_bare(need) && need.nested == Bytes();
+    // Opaque modules may come by the thousand, and all need the same.
+    const bool is_like_last = is_bare(need) && is_bare(needs_.back()) && need.nested == needs_.back().nested;
+    if (!is_nothing && !is_like_last) needs_.push_back(std::move(need));
+    index_[node] = is_nothing ? 0 : static_cast<uint32_t>(needs_.size() - 1);
   }
   // Null if it takes nothing.
   [[nodiscard]] const NodeNeed* find(NodeId node) const { return index_[node] == 0 ? nullptr : &needs_[index_[node]]; }

@@ -47,11 +47,9 @@ Alias conversion(const OperatorCall& call, size_t, ValueId result) {
   });
 }
 
-bool is_complex(const BoundTensor& tensor) { return tensor.dtype.name().find("complex") != std::string_view::npos; }
-
 // The file does not say which complex tensors are lazily conjugated, so any of them may be copied.
 Alias unless_complex(const OperatorCall& call, size_t, ValueId result) {
-  return shared_if(call, result, [](auto& from, auto&) { return !is_complex(from); });
+  return shared_if(call, result, [](auto& from, auto&) { return !from.dtype.is_complex(); });
 }
 
 Alias dropout(const OperatorCall& call, size_t, ValueId) {

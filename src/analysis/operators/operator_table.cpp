@@ -90,8 +90,7 @@ bool OperatorInfo::writes_to_keyword() const {
 }
 
 bool Measurement::needs_no_workspace(DType dtype, bool are_contiguous) const {
-  const bool is_complex = dtype.name().find("complex") != std::string_view::npos;
-  const std::string_view letters = is_complex               ? "zZ"
+  const std::string_view letters = dtype.is_complex()       ? "zZ"
                                    : dtype.is_floating()    ? (dtype.bits() < 32 ? "hH" : "fF")
                                    : dtype.name() == "bool" ? "bB"
                                                             : "iI";

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "analysis/job/monotone_search.h"
+#include "fxfit/core/monotone_search.h"
 
 namespace fxfit {
 namespace {

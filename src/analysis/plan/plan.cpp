@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "analysis/calibration/methods/methods.h"
-#include "analysis/job/monotone_search.h"
 #include "analysis/modules/experts.h"
 #include "analysis/plan/maximize.h"
 #include "analysis/plan/target_choices.h"
+#include "fxfit/core/monotone_search.h"
 
 namespace fxfit {
 namespace {

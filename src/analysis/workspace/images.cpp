@@ -89,7 +89,7 @@ void pooling(const KernelCall& call) {
 void max_pooling(const KernelCall& call) {
   const bool finds_indices = !call.is_on_cpu() || call.traits.family != "aten.max_pool1d";
   call.around_results({},
-                      {Bytes(finds_indices ? call.output.elements : 0) * 8, call.in_kernel(image_copy(call.first))});
+                      {index_bytes(finds_indices ? call.output.elements : 0), call.in_kernel(image_copy(call.first))});
 }
 
 // The CPU's kernel for small images works on channels-last copies.

@@ -6,8 +6,6 @@
 namespace fxfit::workspace {
 namespace {
 
-Bytes indices(int64_t count) { return Bytes(count) * 8; }
-
 // The CPU works on a float32 copy of a narrower result.
 Bytes widened_result(const KernelCall& call) {
   return call.is_on_cpu() ? converted_copy(call.output, accumulator_type(call.output.dtype)) : Bytes();
@@ -37,11 +35,11 @@ void index(const KernelCall& call) {
   std::vector<Temporary> held;
   for (const BoundTensor* tensor : given) {
     if (is_mask(tensor)) {
-      held.push_back(call.allocate(indices(tensor->elements) * std::ssize(tensor->sizes)));
+      held.push_back(call.allocate(index_bytes(tensor->elements) * std::ssize(tensor->sizes)));
     } else if (tensor->dtype.bits() < 64) {
-      held.push_back(call.allocate(indices(std::max(positions, tensor->elements))));
+      held.push_back(call.allocate(index_bytes(std::max(positions, tensor->elements))));
     } else if (differ && call.is_on(Backend::kCuda)) {
-      held.push_back(call.allocate(tensor->elements < positions ? indices(positions) : contiguous_copy(*tensor)));
+      held.push_back(call.allocate(tensor->elements < positions ? index_bytes(positions) : contiguous_copy(*tensor)));
     }
   }
   call.workspace.allocate_results();
@@ -61,7 +59,7 @@ void embedding(const KernelCall& call) {
 // The indices become int64. A mean needs a count for each element, ones to add to it, and marks where it is zero.
 void gather_or_scatter(const KernelCall& call) {
   const BoundTensor* given = call.tensor("index");
-  const Bytes widened = given != nullptr && given->dtype.bits() < 64 ? indices(given->elements) : Bytes();
+  const Bytes widened = given != nullptr && given->dtype.bits() < 64 ? index_bytes(given->elements) : Bytes();
   const Bytes counts =
       call.text("reduce") == "mean" ? call.output.dense_bytes() * 2 + Bytes(call.output.elements) : Bytes();
   call.around_results({}, {call.in_kernel(widened), widened_result(call), call.in_kernel(counts)});
@@ -69,7 +67,7 @@ void gather_or_scatter(const KernelCall& call) {
 
 // It first wraps the negative indices around.
 void take_along(const KernelCall& call) {
-  call.around_results({indices(call.output.elements)}, {widened_result(call)});
+  call.around_results({index_bytes(call.output.elements)}, {widened_result(call)});
 }
 
 // CUDA finds the positions. `masked_select_out_impl_cpu` counts the mask as int64, and keeps running sums of it unless
@@ -83,9 +81,9 @@ void masked_select(const KernelCall& call) {
     rank = std::max<int64_t>(rank, std::ssize(operand.sizes));
     is_serial = is_serial && operand.elements == elements && is_contiguous(operand);
   });
-  if (!call.is_on(Backend::kCpu)) return call.around_results({call.in_kernel(indices(elements) * rank)});
-  call.allocate(indices(elements)).reset();
-  call.around_results({}, {is_serial ? Bytes() : indices(elements) * 2});
+  if (!call.is_on(Backend::kCpu)) return call.around_results({call.in_kernel(index_bytes(elements) * rank)});
+  call.allocate(index_bytes(elements)).reset();
+  call.around_results({}, {is_serial ? Bytes() : index_bytes(elements) * 2});
 }
 
 }  // namespace fxfit::workspace

@@ -7,8 +7,6 @@
 namespace fxfit {
 namespace {
 
-Bytes index_bytes(int64_t count) { return Bytes(count) * 8; }
-
 // Each of Ascend's kernels asks for a workspace whose size only CANN knows (`EXEC_NPU_CMD`).
 Workspace kernel_workspace(const KernelChoice& kernels) {
   Workspace workspace;

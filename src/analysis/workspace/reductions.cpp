@@ -110,7 +110,7 @@ void mean(const KernelCall& call) {
 void sort(const KernelCall& call) {
   const SortedRows sorted = sorted_rows(call);
   const Bytes values = call.first.dense_bytes();
-  const Bytes indices = Bytes(call.first.elements) * 8;
+  const Bytes indices = index_bytes(call.first.elements);
   const Temporary dropped = call.allocate(excess(values + indices, call.results));
   call.workspace.allocate_results();
   const std::optional<size_t> dim = sorted_dimension(call);

@@ -45,6 +45,8 @@ struct KernelCall : OperatorCall {
   }
 };
 
+inline Bytes index_bytes(int64_t count) { return Bytes(count) * 8; }
+
 // What contiguous() and to() allocate.
 Bytes contiguous_copy(const BoundTensor& tensor);
 Bytes converted_copy(const BoundTensor& tensor, DType dtype);

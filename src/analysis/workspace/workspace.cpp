@@ -160,7 +160,7 @@ bool was_measured(const KernelCall& call, const Measurement& measured) {
     is_usual = is_usual && (promotes || operand.dtype == call.first.dtype || operand.sizes.empty() ||
                             operand.dtype.name() == "int64" || operand.dtype.name() == "bool");
   });
-  const bool is_real = call.first.dtype.name().find("complex") == std::string_view::npos;
+  const bool is_real = !call.first.dtype.is_complex();
   return is_usual && measured.needs_no_workspace(promotes && is_real ? common_type(call) : call.first.dtype, is_dense);
 }
 

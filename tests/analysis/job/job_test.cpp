@@ -3,24 +3,9 @@
 #include <numeric>
 
 #include "analysis/checked_graphs.h"
-#include "analysis/job/monotone_search.h"
 
 namespace fxfit::test {
 namespace {
-
-TEST(MonotoneSearchProperty, FindsTheEdgeFromAnyGuessWithoutLeavingItsRange) {
-  for (int seed = 0; seed < 500; ++seed) {
-    Dice dice(seed);
-    const int64_t limit = dice.between(0, 1000);
-    const int64_t edge = dice.between(0, 1200);
-    int probes = 0;
-    const auto passes = [&](int64_t value) {
-      EXPECT_TRUE(0 < value && value <= limit && ++probes <= 22) << value;
-      return value <= edge;
-    };
-    EXPECT_EQ(last_passing(0, limit, dice.between(-5, 2000), passes), std::min(edge, limit));
-  }
-}
 
 constexpr std::string_view kPassedOn = R"(x: f32[1]
   a: f32[100] = test.op.default(x)

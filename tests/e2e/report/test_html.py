@@ -129,6 +129,14 @@ def test_a_recipe_shows_each_modifier_and_names_every_moment(show, browser):
     assert not [title for title in titles if re.match(r"Running($| \()", title)]
 
 
+@pytest.mark.parametrize("model", ["hf:org/name", "data/examples/llama-70b/config.json"])
+def test_a_model_is_shown_by_the_name_that_was_given(show, browser, exporter, model):
+    report = show(model, "--recipe", RECIPE, "--device", "l4")
+    assert_job(browser, report, report["graphs"][0]["run"])
+    assert model in browser.texts("main")[0]
+    assert str(exporter.path.parent) not in browser.texts("main")[0]
+
+
 def test_a_calibrated_subgraph_shows_the_tensors_of_its_worst_moment(show, browser):
     graph = show(MODEL, "--recipe", RECIPE, "--device-memory", "400MiB")["graphs"][0]
     worst = graph["run"]["worst"]

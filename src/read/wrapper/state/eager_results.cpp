@@ -68,7 +68,7 @@ DType dtype_of(Returns returns, size_t part, DType operand) {
     case Returns::kOperandType: return operand;
     case Returns::kIndices: return integer;
     case Returns::kRunningTotal:
-      return operand.is_floating() || !operand.known() || operand.name().starts_with("complex") ? operand : integer;
+      return operand.is_floating() || !operand.known() || operand.is_complex() ? operand : integer;
     case Returns::kValuesAndIndices: return part == 0 ? operand : integer;
     case Returns::kAttention: return part == 0 ? operand : part == 1 ? DType::from_torch_name("float32") : integer;
     case Returns::kUnknown: break;
