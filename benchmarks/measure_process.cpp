@@ -37,5 +37,5 @@ int main(int argc, char** argv) {
   posix_spawn_file_actions_destroy(&actions);
 
   std::printf("%.9f %ld\n", elapsed.count(), usage.ru_maxrss);
-  return ended && status == 0 ? 0 : 1;
+  return ended && WIFEXITED(status) && WEXITSTATUS(status) <= 1 ? 0 : 1;  // "It does not fit" is an answer too.
 }

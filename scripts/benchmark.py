@@ -20,6 +20,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--export", type=Path, metavar="PATH", help="a large .pt2 file, as fxfit-export writes")
     parser.add_argument("--experts", type=Path, metavar="PATH", help="an export of DeepSeek-V3")
+    parser.add_argument("--released", type=Path, metavar="PATH", help="an earlier fxfit, for optimal-cuts")
     parser.add_argument("--build", type=Path, default=Path("build"), metavar="FOLDER", help="default: build")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS, metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--runs", type=int, default=5, metavar="N", help="samples of each side; default: 5")
@@ -28,8 +29,8 @@ def parse_options() -> argparse.Namespace:
         parser.error("--runs must be at least 2, to give a spread")
     if options.export is None and (rows := [row for row in options.only if row in ROWS_THAT_NEED_THE_EXPORT]):
         parser.error(f"--export is needed for {', '.join(rows)}")
-    if options.experts is None and "experts" in options.only:
-        parser.error("--experts is needed for experts")
+    if options.experts is None and {"experts", "optimal-cuts"} & set(options.only):
+        parser.error("--experts is needed for experts and optimal-cuts")
     if options.export is not None and not zipfile.is_zipfile(options.export):
         parser.error(f"{options.export} is not a .pt2 archive")
     if not all((options.build / "benchmarks" / tool).exists() for tool in TOOLS):
@@ -71,7 +72,8 @@ def run_rows(bench: Bench, names: list[str]) -> int:
 def main() -> int:
     options = parse_options()
     with tempfile.TemporaryDirectory(prefix="fxfit-benchmark-") as scratch:
-        bench = Bench(options.build.resolve(), Path(scratch), options.runs, options.export, options.experts)
+        inputs = (options.export, options.experts, options.released)
+        bench = Bench(options.build.resolve(), Path(scratch), options.runs, *inputs)
         try:
             return run_rows(bench, [name for name in ROWS if name in options.only])
         except (BenchmarkError, OSError, zipfile.BadZipFile) as error:

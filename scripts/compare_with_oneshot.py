@@ -10,7 +10,7 @@ import sys
 from collections import defaultdict
 
 from validation import bench
-from validation.jobs import ARCHITECTURES, Job, draw_job
+from validation.jobs import KNOWN, Job, draw_job
 
 LEAST_RATIO = 0.98
 TOLERANCE = 0.05
@@ -35,10 +35,11 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0, help="that of the first job")
     parser.add_argument("--pruning", action="store_true", help="SparseGPT and Wanda, for llm-compressor 0.13")
     parser.add_argument("--ranks", type=int, default=1, help="processes for each job, joined by gloo")
+    parser.add_argument("--others", action="store_true", help="draw from a second set of architectures")
     options = parser.parse_args()
     tools = bench.Bench(options.standin, options.fxfit, options.cache)
     seeds = range(options.seed, options.seed + 2 * options.jobs)
-    jobs = {seed: draw_job(seed, options.pruning, options.ranks) for seed in seeds}
+    jobs = {seed: draw_job(seed, options.pruning, options.ranks, options.others) for seed in seeds}
     tools.export(job.config for job in jobs.values())
 
     groups: dict[str, list[float]] = defaultdict(list)
@@ -62,7 +63,7 @@ def main() -> int:
         )
         ratios.append(ratio)
         groups[method(job)].append(ratio)
-        if ARCHITECTURES[job.config["model_type"]].experts:
+        if KNOWN[job.config["model_type"]].experts:
             with_experts.append(ratio)
 
     rows = [*sorted(groups.items()), ("Those with experts", with_experts), ("All", ratios)]

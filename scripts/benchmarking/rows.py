@@ -27,6 +27,7 @@ TARGETS_PER_SUBGRAPH = 300
 KERNELS = 20_000
 FILES = 200
 STARTS_PER_RUN = 30
+GPTQ_ON_H100 = ["--calibration", "gptq", "--shape", "input_ids=1x2048", "--device", "h100"]
 GPTQ_RECIPE = "a_stage: {a_modifiers: {GPTQModifier: {targets: Linear, scheme: W4A16, ignore: [lm_head]}}}"
 
 
@@ -37,6 +38,7 @@ class Bench:
     runs: int
     given_export: Path | None
     experts: Path | None
+    released: Path | None
 
     @property
     def fxfit(self) -> Path:
@@ -114,10 +116,21 @@ def recipe(bench: Bench) -> Iterator[Result]:
 
 def experts(bench: Bench) -> Iterator[Result]:
     assert bench.experts is not None
-    job: list[str | Path] = [bench.experts, "--calibration", "gptq", "--shape", "input_ids=1x2048", "--device", "h100"]
-    plan = bench.process(bench.fxfit, "plan", *job, "--host-memory", "2TiB")
+    plan = bench.process(bench.fxfit, "plan", bench.experts, *GPTQ_ON_H100, "--host-memory", "2TiB")
     ours, base = interleave(bench.runs, plan, bench.process(bench.fxfit, "check", bench.experts))
     yield Overhead("DeepSeek-V3's `plan` for GPTQ", "Its plain check", ours, base, at_most=5)
+
+
+def optimal_cuts(bench: Bench) -> Iterator[Result]:
+    assert bench.experts is not None
+    if bench.released is None:
+        return
+    targets = ["--targets", "DeepseekV3Attention", "--targets", "ExpertMLP"]
+    job: list[str | Path] = ["check", bench.experts, *GPTQ_ON_H100, *targets, "--cuts", "optimal"]
+    sides = [bench.process(bench.fxfit, *job, *more) for more in ([], ["--allocator", "none"])]
+    ours, plain, base = interleave(bench.runs, *sides, bench.process(bench.released, *job))
+    yield Overhead("`--cuts optimal` on DeepSeek-V3's experts", "The released program", ours, base, at_most=0.1)
+    yield Overhead("The same with no allocator", "The released program", plain, base, at_most=0.1)
 
 
 def chain_parse(bench: Bench) -> Iterator[Result]:
@@ -208,6 +221,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "export-parse": export_parse,
     "recipe": recipe,
     "experts": experts,
+    "optimal-cuts": optimal_cuts,
     "chain-parse": chain_parse,
     "partition": partition,
     "calls": calls,

@@ -1,5 +1,6 @@
 """Builds a transformers model on the meta device, and describes its modules."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -71,6 +72,22 @@ def masks_by_broadcasting() -> Iterator[None]:
     with mock.patch.multiple(
         masking_utils, create=True, _vmap_expansion_sdpa=broadcast, TransformGetItemToIndex=nullcontext
     ):
+        yield
+
+
+@contextmanager
+def noting_kept_masks(description: dict[str, object]) -> Iterator[None]:
+    """`create_causal_mask` and its like skip the mask of a batch with no padding, unless their caller forbids it."""
+    preprocess = masking_utils._preprocess_mask_arguments
+
+    def note_and_preprocess(*arguments: Any, **keywords: Any) -> Any:
+        asked = sys._getframe(1).f_locals
+        overlays = (asked.get(name) for name in ("or_mask_function", "and_mask_function", "block_sequence_ids"))
+        if not asked.get("allow_is_causal_skip", True) or any(overlay is not None for overlay in overlays):
+            description["keeps_mask"] = True
+        return preprocess(*arguments, **keywords)
+
+    with mock.patch.object(masking_utils, "_preprocess_mask_arguments", note_and_preprocess):
         yield
 
 

@@ -66,7 +66,7 @@ def export_model(
         if not dtype:  # With one, the user means the model after it is dequantized.
             description |= _hugging_face.describe_quantization(module)
         progress("tracing the model")
-        with _hugging_face.masks_by_broadcasting():
+        with _hugging_face.masks_by_broadcasting(), _hugging_face.noting_kept_masks(description):
             _tracing.write_export(module, inputs, description, draft, short=short)
         if stamp:
             _write_stamp(stamp, config_files)

@@ -16,11 +16,13 @@ DEEPSEEK = LATENT | {"n_group": 1, "topk_group": 1, "first_k_dense_replace": 1, 
 
 @dataclasses.dataclass(frozen=True)
 class Architecture:
-    """A model type, by the prefix of its classes. `experts` is the key that counts them, if it has any."""
+    """A model type, by the prefix of its classes. `experts` is the key that counts them, and `width` their width's."""
 
     prefix: str
     config: Json = dataclasses.field(default_factory=dict)
     experts: str = ""
+    width: str = "moe_intermediate_size"
+    infix: str = ""  # Of its layers' classes.
 
 
 ARCHITECTURES = {
@@ -36,9 +38,35 @@ ARCHITECTURES = {
     "cohere": Architecture("Cohere"),
     "starcoder2": Architecture("Starcoder2"),
     "qwen3_moe": Architecture("Qwen3Moe", EXPERTS, "num_experts"),
-    "mixtral": Architecture("Mixtral", EXPERTS, "num_local_experts"),
+    "mixtral": Architecture("Mixtral", EXPERTS, "num_local_experts", "intermediate_size"),
     "deepseek_v3": Architecture("DeepseekV3", DEEPSEEK | {"num_experts_per_tok": 2}, "n_routed_experts"),
 }
+HYBRID = {"head_dim": HEAD, "full_attention_interval": 2, "linear_num_key_heads": 4, "linear_num_value_heads": 8}
+LOCAL = ("num_local_experts", "intermediate_size")
+# A second set, to see how far rules that were made for the first one carry.
+OTHERS = {
+    "gpt_oss": Architecture("GptOss", EXPERTS | {"sliding_window": 128}, *LOCAL),
+    "llama4_text": Architecture("Llama4", EXPERTS | {"intermediate_size_mlp": 1024}, *LOCAL, "Text"),
+    "minimax_m2": Architecture("MiniMaxM2", EXPERTS, *LOCAL),
+    "phimoe": Architecture("Phimoe", EXPERTS, *LOCAL),
+    "granitemoe": Architecture("GraniteMoe", {"num_experts_per_tok": 2}, *LOCAL),
+    "olmoe": Architecture("Olmoe", {"num_experts_per_tok": 2}, "num_experts", "intermediate_size"),
+    "glm4_moe": Architecture("Glm4Moe", EXPERTS | {"num_nextn_predict_layers": 0}, "n_routed_experts"),
+    "qwen2_moe": Architecture("Qwen2Moe", EXPERTS | {"shared_expert_intermediate_size": 1024}, "num_experts"),
+    "qwen3_next": Architecture("Qwen3Next", EXPERTS | HYBRID, "num_experts"),
+    "qwen3_5_text": Architecture("Qwen3_5", HYBRID),
+    "gemma4_text": Architecture("Gemma4", {"head_dim": HEAD, "vocab_size_per_layer_input": 1024}, infix="Text"),
+    "glm4": Architecture("Glm4"),
+    "phi": Architecture("Phi"),
+    "gpt_neox": Architecture("GPTNeoX"),
+    "falcon": Architecture("Falcon"),
+    "bloom": Architecture("Bloom"),
+    "lfm2": Architecture("Lfm2"),
+    "smollm3": Architecture("SmolLM3"),
+    "olmo3": Architecture("Olmo3"),
+    "nemotron": Architecture("Nemotron"),
+}
+KNOWN = ARCHITECTURES | OTHERS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,7 +93,7 @@ class Job:
 
 
 def config_of(model_type: str, **sizes: Any) -> Json:
-    architecture = ARCHITECTURES[model_type]
+    architecture = KNOWN[model_type]
     names = {"model_type": model_type, "architectures": [f"{architecture.prefix}ForCausalLM"], "dtype": "bfloat16"}
     tokens = {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2, "max_position_embeddings": 8192}
     return names | tokens | architecture.config | sizes
@@ -85,9 +113,10 @@ def draw_config(model_type: str, variant: int) -> Json:
         vocab_size=dice.choice([1024, 4096, 32000]),
         tie_word_embeddings=dice.random() < 0.3,
     )
-    if experts := ARCHITECTURES[model_type].experts:
-        width = "intermediate_size" if model_type == "mixtral" else "moe_intermediate_size"
-        config |= {experts: dice.choice([4, 6]), width: dice.choice([256, 512]), "dtype": "bfloat16"}
+    architecture = KNOWN[model_type]
+    if architecture.experts:
+        config |= {architecture.experts: dice.choice([4, 6]), architecture.width: dice.choice([256, 512])}
+        config["dtype"] = "bfloat16"
     return config
 
 
@@ -118,13 +147,15 @@ def draw_quantization(dice: random.Random) -> Json:
     return dice.choices([recipe for _, recipe in recipes], [weight for weight, _ in recipes])[0]
 
 
-def draw_job(seed: int, pruning: bool = False, ranks: int = 1) -> Job:
+def draw_job(seed: int, pruning: bool = False, ranks: int = 1, others: bool = False) -> Job:
     dice = random.Random(seed)
-    model_type = list(ARCHITECTURES)[seed % len(ARCHITECTURES)]
-    architecture = ARCHITECTURES[model_type]
+    types = list(OTHERS if others else ARCHITECTURES)
+    model_type = types[seed % len(types)]
+    architecture = KNOWN[model_type]
     config = draw_config(model_type, dice.randrange(MODELS_PER_ARCHITECTURE))
     modifiers = draw_pruning(dice) if pruning else draw_quantization(dice)
-    halves = [f"{architecture.prefix}Attention", "ExpertMLP" if architecture.experts else f"{architecture.prefix}MLP"]
+    prefix = architecture.prefix + architecture.infix
+    halves = [f"{prefix}Attention", "ExpertMLP" if architecture.experts else f"{prefix}MLP"]
     choices: list[Json] = [{}, {}, {}, {"sequential_targets_per_subgraph": 2}, {"pipeline": "sequential"}]
     if "AWQModifier" not in modifiers and "SmoothQuantModifier" not in modifiers:
         choices += [{"sequential_targets": halves, "sequential_targets_per_subgraph": dice.choice([1, 3])}]

@@ -1,11 +1,13 @@
 import json
 import zipfile
+from functools import partial
 from unittest import mock
 
 import pytest
 import torch
 from fxfit.export_hf import export_model, main
 from huggingface_hub import errors
+from transformers.models.qwen2 import modeling_qwen2 as qwen2
 
 SMALL = {
     "vocab_size": 128,
@@ -253,6 +255,16 @@ def test_extra_file_holds_default_targets_and_what_python_keeps(dense):
     assert held[result_of("model.layers.0.input_layernorm")] == last_node_of("model.layers.0.self_attn")
     assert held[result_of("model.embed_tokens")] == last_node_of("model")
     assert result_of("model.layers.0.mlp.up_proj") not in held
+
+
+def test_a_mask_that_the_model_never_skips_is_noted(dense, tmp_path):
+    assert "keeps_mask" not in dense.extra
+    with mock.patch.object(qwen2, "create_causal_mask", partial(qwen2.create_causal_mask, and_mask_function=look_back)):
+        assert export(tmp_path, SMALL | {"model_type": "qwen2"}).extra["keeps_mask"]
+
+
+def look_back(_batch, _head, query, key):
+    return query - key < 7
 
 
 TOWER = {"hidden_size": 16, "intermediate_size": 16, "patch_size": 14}

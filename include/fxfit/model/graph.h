@@ -125,6 +125,7 @@ struct Graph {
   std::vector<WeightId> module_weights;
   bool records_base_classes = false;
   bool records_locals = false;
+  bool keeps_mask = false;                    // The model builds its attention mask even for a batch with no padding.
   std::vector<std::string> no_split_classes;  // The model's `_no_split_modules`, where the file records them.
 
   std::optional<CallSignature> signature;  // Without one, inputs and outputs go by their names in the graph.

@@ -40,6 +40,7 @@ int64_t recorded_window(const Graph& graph, CallId call) {
 
 ValueId dropped_mask(const OperatorCall& call, AttentionForm form) {
   if (form != AttentionForm::kUnmasked || call.traits.family != "aten.scaled_dot_product_attention") return {};
+  if (call.graph.keeps_mask) return {};
   const BoundTensor* mask = call.tensor(call.input("attn_mask"));
   if (mask == nullptr || mask->dtype.name() != "bool" || mask->sizes.empty()) return {};
   const int64_t window = recorded_window(call.graph, call.node.call);

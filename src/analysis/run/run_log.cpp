@@ -119,7 +119,7 @@ RunOutcome RunLog::finish(Bytes weights_on_host, bool is_modelled) {
   run.host.model = weights_on_host;
   run.host.growth = excess(host_peak_, weights_on_host) + unmodelled;
   const Bytes allocated = device_peak_ + unmodelled;
-  if (detail_ == RunDetail::kFigures || detail_ == RunDetail::kSubgraphs) {
+  if (detail_ == RunDetail::kFigures) {
     run.device = judge_device(recording_, allocated, settings_);
   } else {
     run.device = {allocated, allocated, fits_device(recording_, allocated, settings_)};

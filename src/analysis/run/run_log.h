@@ -15,12 +15,12 @@ namespace fxfit {
 
 inline constexpr size_t kTensorsShown = 5;  // Of those that are live at a peak.
 
-// How much a run is to find out. Each has all that the one before it has, but for the timeline, which has no verdict.
+// How much a run is to find out.
 enum class RunDetail : uint8_t {
   kVerdict,    // Whether it fits. The reserved bytes are not searched for.
-  kFigures,    // And the tensors at the worst moment.
-  kSubgraphs,  // The allocator judges each subgraph too.
-  kTimeline,   // Every stretch, so no subgraph may be skipped.
+  kFigures,    // Those too, and the tensors at the worst moment.
+  kSubgraphs,  // Whether each subgraph fits, with the allocator.
+  kTimeline,   // Every stretch, so no subgraph may be skipped. It has no verdict.
 };
 
 // One subgraph at its worst, over all passes.

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from fake_exporter import MODEL, Exporter
@@ -89,6 +90,8 @@ def test_a_failed_export_gives_its_cause_and_is_not_cached(fxfit, exporter, fail
 
 
 def test_the_exporter_is_sought_beside_fxfit_and_then_on_the_path(fxfit, root, exporter, config, tmp_path_factory):
+    if Path(fxfit.binary).read_bytes().startswith(b"#!"):
+        pytest.skip("copying the script that starts an emulator does not move the program")
     folder = tmp_path_factory.mktemp("bin")
     alone = type(fxfit)(shutil.copy(fxfit.binary, folder))
     unnamed = {"FXFIT_EXPORT": "", "PATH": str(exporter.path.parent)}

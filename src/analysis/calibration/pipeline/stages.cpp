@@ -41,6 +41,18 @@ std::vector<ModuleId> modules_within(const Model& model, std::span<const StagedC
   return modules;
 }
 
+// `SequentialTracer.create_proxy` finds the embedding by running its call on meta tensors. That fails where the ids are
+// first moved to the table's device, as in Llama 4.
+bool escapes_tracer(const Graph& graph, const Node& node) {
+  if (!graph.name_of(node.op).starts_with("aten.embedding.")) return false;
+  bool is_moved = false;
+  for_each_value(graph.main.arguments_of(node), [&](ValueId value) {
+    const NodeId producer = graph.values[value].producer;
+    if (producer && graph.name_of(graph.main.nodes[producer].op) == "aten.to.dtype_layout") is_moved = true;
+  });
+  return is_moved;
+}
+
 size_t shape_of(const SizedModel& sized, const Stage& stage) {
   const Graph& graph = sized.graph;
   size_t hash = 0;
@@ -86,7 +98,7 @@ std::vector<ModuleId> modules_outside(const Model& model, const RunOrder& order)
   for (CallId call : graph.calls.ids()) {
     const NodeId first = model.calls()[call].first;
     if (first && runs_whole(model, order, call, order.position_of[first], order.all().end)) {
-      is_run[graph.calls[call].module] = true;
+      is_run[graph.calls[call].module] = !escapes_tracer(graph, graph.main.nodes[first]);
     }
   }
   const std::span<const ModuleId> modules = model.tree().in_order();

@@ -28,7 +28,7 @@ size_t kind_of(const SizedModel& sized, const Stage& stage);
 
 std::vector<Stage> list_stages(SizedModel& sized, const Route& route);
 
-// `find_modules_outside_subgraphs`: those that the tracer looks into, and those that are never called.
+// `find_modules_outside_subgraphs`: those that the tracer looks into or misses, and those that are never called.
 std::vector<ModuleId> modules_outside(const Model& model, const RunOrder& order);
 
 }  // namespace fxfit
