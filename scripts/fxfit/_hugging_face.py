@@ -1,5 +1,6 @@
 """Builds a transformers model on the meta device, and describes its modules."""
 
+import inspect
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -129,11 +130,13 @@ def describe(model: nn.Module) -> dict[str, object]:
         if window := attention_window(module):
             entry["attention_window"] = window
         modules.append(entry)
+    body: nn.Module = getattr(model, "base_model", model)
     return {
         "fxfit_extra_version": EXTRA_VERSION,
         "modules": modules,
         "tied_weights": tied_weights(model),
         "no_split_classes": sorted(getattr(model, "_no_split_modules", None) or []),
+        "branches_after_layers": "output_attentions" in inspect.signature(body.forward).parameters,
     }
 
 

@@ -31,8 +31,7 @@ def test_peaks_are_those_of_the_real_run(fxfit, tmp_path, run):
     figures = report["graphs"][0]["run"]
     # A few runs allow more. AutoRound and QAD copy their parameters again when the loss improves, which no recorded
     # run's did. QAD is counted with a gradient for every weight, though quantized inputs let few through.
-    # Two allow less. Where an MLP runs beside the attention, the real run takes their Linears in another order. Falcon
-    # leaves a batch of an earlier layer's inputs to the garbage collector.
+    # One allows less: where an MLP runs beside the attention, the real run takes their Linears in another order.
     assert is_near(
         figures["device_bytes"],
         run["device_bytes"],

@@ -263,6 +263,11 @@ def test_a_mask_that_the_model_never_skips_is_noted(dense, tmp_path):
         assert export(tmp_path, SMALL | {"model_type": "qwen2"}).extra["keeps_mask"]
 
 
+def test_older_code_that_branches_after_each_layer_is_noted(dense, tmp_path):
+    assert not dense.extra["branches_after_layers"]
+    assert export(tmp_path, SMALL | {"model_type": "falcon"}).extra["branches_after_layers"]
+
+
 def look_back(_batch, _head, query, key):
     return query - key < 7
 

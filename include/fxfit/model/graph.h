@@ -126,6 +126,7 @@ struct Graph {
   bool records_base_classes = false;
   bool records_locals = false;
   bool keeps_mask = false;                    // The model builds its attention mask even for a batch with no padding.
+  bool branches_after_layers = false;         // On an argument, which llm-compressor's tracer cannot follow.
   std::vector<std::string> no_split_classes;  // The model's `_no_split_modules`, where the file records them.
 
   std::optional<CallSignature> signature;  // Without one, inputs and outputs go by their names in the graph.

@@ -155,6 +155,8 @@ void read_fxfit_extra(PaddedText extra, Graph& graph) {
                                [&](json::Value& name) { graph.no_split_classes.emplace_back(json::string(name)); });
       } else if (key == "keeps_mask") {
         graph.keeps_mask = json::boolean(value);
+      } else if (key == "branches_after_layers") {
+        graph.branches_after_layers = json::boolean(value);
       } else if (key == "quantized_weights") {
         json::for_each_element(value, [&](json::Value& name) { quantized.push_back(json::string(name)); });
       } else if (key == "held_until") {

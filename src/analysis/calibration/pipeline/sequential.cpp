@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/modules/linears.h"
+#include "analysis/modules/targets.h"
 
 namespace fxfit {
 namespace {
@@ -31,6 +32,13 @@ bool opens_attention(const Graph& graph, const Stage& stage) {
     const CallId call = graph.main.nodes[id].call;
     return call && is_attention_module(graph, graph.calls[call].module);
   });
+}
+
+// `AutoWrapper.visit_If` wraps the `if output_attentions` that follows a layer.
+bool wraps_branch(const Graph& graph, const Stage& stage) {
+  return graph.branches_after_layers && std::ranges::any_of(stage.modules, [&](ModuleId module) {
+           return is_numbered_child(graph.path_of(module)) && !is_expert_module(graph, module);
+         });
 }
 
 // The mask is built just before the first attention. That is in the first stage, unless an MLP runs beside the
@@ -104,7 +112,8 @@ void SequentialPass::run_stage(uint32_t index, Precedent& precedent) {
   precedent.device_before = statistics(Place::kDevice);
   precedent.host_before = statistics(Place::kHost);
   precedent.leaked_before = leaked_bytes_;
-  leaks_next_batch_ = !has_next || &stage == mask_stage_ || opens_attention(sized_.graph, stage);
+  leaks_next_batch_ =
+      !has_next || &stage == mask_stage_ || opens_attention(sized_.graph, stage) || wraps_branch(sized_.graph, stage);
 
   hold_in_cache(route_.crossing[stage.positions.begin] * session_.batch_count());
   log_.begin(index, Phase::kRunning);
