@@ -34,7 +34,7 @@ def met_cell(is_met: bool) -> str:
 
 
 def runs_cell(*sides: Series) -> str:
-    return " / ".join(str(len(side.samples)) for side in sides)
+    return "/".join(str(len(side.samples)) for side in sides)
 
 
 @dataclass(frozen=True)
