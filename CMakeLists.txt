@@ -85,7 +85,10 @@ add_subdirectory(tools/manual)
 include(cmake/Install.cmake)
 
 find_package(GTest QUIET)
-option(FXFIT_TESTS "Build the tests; on if GoogleTest is installed" ${GTest_FOUND})
+if(TARGET GTest::gmock) # Debian packages it apart from GoogleTest.
+  set(has_gmock ON)
+endif()
+option(FXFIT_TESTS "Build the tests; on if GoogleMock is installed" ${has_gmock})
 if(FXFIT_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,4 +1,4 @@
-"""What `cmake --install` leaves, from the build folder that holds the program."""
+"""Configuring a checkout, and what `cmake --install` leaves from the build folder that holds the program."""
 
 import os
 import re
@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
+CMAKE = os.environ.get("FXFIT_CMAKE", "cmake")
+
 
 @pytest.fixture(scope="module")
 def prefix(fxfit, tmp_path_factory):
     folder = tmp_path_factory.mktemp("prefix")
-    command = [os.environ.get("FXFIT_CMAKE", "cmake"), "--install", Path(fxfit.binary).parent, "--prefix", folder]
-    subprocess.run(command, check=True)
+    subprocess.run([CMAKE, "--install", Path(fxfit.binary).parent, "--prefix", folder], check=True)
     return folder
 
 
@@ -30,6 +31,13 @@ def complete(prefix, *words):
                  _fxfit; echo "${{COMPREPLY[@]}}" """
     command = ["bash", "-c", script, prefix / "share/bash-completion/completions/fxfit"]
     return set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+
+
+def test_googletest_without_googlemock_leaves_the_tests_out(tmp_path):
+    (tmp_path / "GTestConfig.cmake").write_text("add_library(GTest::gtest_main INTERFACE IMPORTED)\n")
+    build = tmp_path / "build"
+    subprocess.run([CMAKE, "-S", ".", "-B", build, "-G", "Ninja", f"-DGTest_DIR={tmp_path}"], check=True)
+    assert "FXFIT_TESTS:BOOL=OFF" in (build / "CMakeCache.txt").read_text()
 
 
 def test_the_installed_program_checks_the_installed_examples(fxfit, prefix):
