@@ -103,7 +103,7 @@ OperatorId GraphBuilder::operator_named(std::string_view name, bool has_schema) 
 
 Range GraphBuilder::classes(std::span<const std::string_view> names) {
   const auto same = [&](StringId known, std::string_view name) {
-    return graph_.strings[known] == last_component(name);
+    return graph_.strings[known] == name || graph_.strings[known] == last_component(name);
   };
   const std::span<const StringId> last = last_classes_.of(graph_.class_names);
   if (std::equal(last.begin(), last.end(), names.begin(), names.end(), same)) return last_classes_;

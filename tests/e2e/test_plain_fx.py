@@ -1,6 +1,7 @@
 """Tuples and opaque modules, through which a plain FX node reads tensors that it does not name."""
 
 import json
+import re
 
 import pytest
 
@@ -75,3 +76,38 @@ def test_many_calls_that_each_read_many_tensors_are_refused(fxfit, through):
     message = fxfit.error("check", "-", stdin=graph(nodes, ["x"], weights))
     assert "node 'call745" in message
     assert "limit of 67108864 tensors" in message
+
+
+def layers(count):
+    """Opaque layers of several sizes that read attributes, with every other weight tied to the first."""
+    nodes, weights, last = [], [], "x"
+    for index in range(count):
+        weights.append({"name": f"scale{index}", **floats(4), **({"tied_to": "scale0"} if index % 2 else {})})
+        nodes.append(node(f"s{index}", f"scale{index}", op="get_attr"))
+        nodes.append(node(f"y{index}", f"l.{index}", last, f"s{index}", value=floats(index % 7 + 1), op="call_module"))
+        last = f"y{index}"
+    return graph(nodes, [last], weights)
+
+
+def test_a_large_graph_reads_the_same_in_any_layout(fxfit):
+    text = layers(4000)
+    indented = json.dumps(json.loads(text), indent=1).encode()
+    first, second = (fxfit.json("check", "-", "--targets", r"re:l\.\d+", stdin=each) for each in (text, indented))
+    assert first["graphs"] == second["graphs"]
+    assert first["graphs"][0]["weight_bytes"] == 2000 * 16
+
+
+def test_a_fault_late_in_a_large_graph_has_its_place(fxfit):
+    text = layers(4000).replace(b'"target": "l.3990"', b'"target": 3990')
+    place = re.search(r"line 1, column (\d+): expected a string", fxfit.error("check", "-", stdin=text))
+    assert abs(int(place[1]) - text.index(b'"target": 3990')) < 20
+
+
+def test_a_subgraph_has_the_same_peak_whether_or_not_it_is_explained(fxfit):
+    def peaks(*options, code):
+        report = fxfit.json("check", "-", "--targets", r"re:l\.\d+", *options, stdin=layers(20), code=code)
+        subgraphs = report["graphs"][0]["partition"]["subgraphs"]
+        return [each.get("peak_activation_bytes_at_least", each["peak_activation_bytes"]) for each in subgraphs]
+
+    assert peaks(code=0) == peaks("--device-memory", "1B", code=1)
+    assert peaks(code=0)[2:4] == [4 + 8, 8 + 12]

@@ -17,7 +17,7 @@ class Bytes {
   static constexpr Bytes unknown(int64_t at_least = 0) { return Bytes(~at_least); }
 
   [[nodiscard]] constexpr bool known() const { return encoded_ >= 0; }
-  [[nodiscard]] constexpr int64_t at_least() const { return known() ? encoded_ : ~encoded_; }
+  [[nodiscard]] constexpr int64_t at_least() const { return encoded_ ^ doubt(); }
   [[nodiscard]] constexpr std::optional<int64_t> exact() const {
     return known() ? std::optional(encoded_) : std::nullopt;
   }
@@ -29,19 +29,22 @@ class Bytes {
   }
 
   friend Bytes operator+(Bytes a, Bytes b) {
-    return make(checked_add(a.at_least(), b.at_least()), a.known() && b.known());
+    return Bytes(checked_add(a.at_least(), b.at_least()) ^ (a.doubt() | b.doubt()));
   }
-  friend Bytes operator*(Bytes a, int64_t factor) { return make(checked_mul(a.at_least(), factor), a.known()); }
-  friend Bytes larger(Bytes a, Bytes b) { return make(std::max(a.at_least(), b.at_least()), a.known() && b.known()); }
+  friend Bytes operator*(Bytes a, int64_t factor) { return Bytes(checked_mul(a.at_least(), factor) ^ a.doubt()); }
+  friend Bytes larger(Bytes a, Bytes b) {
+    return Bytes(std::max(a.at_least(), b.at_least()) ^ (a.doubt() | b.doubt()));
+  }
   // What `a` has beyond `b`, or 0.
   friend Bytes excess(Bytes a, Bytes b) {
-    return b.known() ? make(std::max<int64_t>(a.at_least() - b.at_least(), 0), a.known()) : unknown();
+    return b.known() ? Bytes(std::max<int64_t>(a.at_least() - b.at_least(), 0) ^ a.doubt()) : unknown();
   }
   Bytes& operator+=(Bytes other) { return *this = *this + other; }
   friend constexpr bool operator==(Bytes, Bytes) = default;
 
  private:
-  static constexpr Bytes make(int64_t count, bool known) { return known ? Bytes(count) : unknown(count); }
+  // All ones if it is unknown, and none if it is known. Exclusive or with it encodes and decodes, with no branch.
+  [[nodiscard]] constexpr int64_t doubt() const { return encoded_ >> 63; }
 
   int64_t encoded_ = 0;  // A count is never negative, which leaves the negative range for lower bounds.
 };
@@ -62,7 +65,13 @@ class RunningBytes {
     unknown_terms_ += change.unknown_terms_;
     return *this;
   }
+  [[nodiscard]] int64_t at_least() const { return at_least_; }
   [[nodiscard]] Bytes total() const { return unknown_terms_ == 0 ? Bytes(at_least_) : Bytes::unknown(at_least_); }
+  // Makes it the larger of the two sums, which is unknown if either is.
+  void raise_to(const RunningBytes& other) {
+    at_least_ = std::max(at_least_, other.at_least_);
+    unknown_terms_ |= other.unknown_terms_;
+  }
 
  private:
   int64_t at_least_ = 0;

@@ -23,8 +23,8 @@ class JsonWriter {
   // Invalid UTF-8 becomes U+FFFD.
   void value(std::string_view text);
   void value(const char* text) { value(std::string_view(text)); }
-  void value(std::nullptr_t) { literal("null"); }
-  void value(bool truth) { literal(truth ? "true" : "false"); }
+  void value(std::nullptr_t);
+  void value(bool truth);
   void value(int64_t number);
   void value(std::integral auto number) { value(static_cast<int64_t>(number)); }
   void value(double finite_number);
@@ -41,6 +41,8 @@ class JsonWriter {
 
   // A value, an object or an array follows.
   JsonWriter& key(std::string_view name);
+  // The name with "_at_least" behind it.
+  JsonWriter& lower_bound_key(std::string_view name);
   template <class T>
   void member(std::string_view name, const T& content) {
     key(name).value(content);
@@ -75,8 +77,10 @@ class JsonWriter {
   enum class Position : uint8_t { kFirst, kLater, kAfterKey };
 
   void literal(std::string_view text);
-  void begin_element();
-  void break_line();
+  void string(std::string_view text, std::string_view ending);
+  template <class Fill>
+  void element(size_t room, Fill&& fill);
+  char* break_line(char* out) const;
   void open(char bracket, Layout layout);
   void close(char bracket);
 

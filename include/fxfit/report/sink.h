@@ -26,6 +26,12 @@ class Sink {
     if (used_ == kChunkBytes) flush();
     buffer_[used_++] = character;
   }
+  // fill(char* start) may use `room` characters, which is at most a chunk, and returns the end of those that count.
+  template <class Fill>
+  void write_in_place(size_t room, Fill&& fill) {
+    if (room > kChunkBytes - used_) flush();
+    used_ = static_cast<size_t>(fill(buffer_.data() + used_) - buffer_.data());
+  }
   template <class... Args>
   void print(fmt::format_string<Args...> format, Args&&... args) {
     write(fmt::format(format, std::forward<Args>(args)...));

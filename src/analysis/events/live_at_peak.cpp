@@ -8,12 +8,12 @@ void LiveAtPeakSink::allocate(BlockId id, const Block& block) {
   if (block.place != Place::kDevice) return;
   ++now_;
   held_.add(block.total());
-  const int64_t rise = held_.total().at_least() - peak_;
+  const int64_t rise = held_.at_least() - peak_;
   if (rise > 0 || (rise == 0 && !block.bytes.known() && peak_time_ + 1 == now_)) restart();
   if (!block.tensor) return;
-  if (id.index >= life_of_.size()) life_of_.resize(id.index + size_t{1});
+  while (id.index >= life_of_.size()) life_of_.add(0);
   life_of_[id] = static_cast<uint32_t>(lives_.size());
-  lives_.push_back({id, block, now_});
+  lives_.push_back({id, block.tensor, block.total(), now_});
 }
 
 void LiveAtPeakSink::free(BlockId id, const Block& block) {
@@ -21,7 +21,7 @@ void LiveAtPeakSink::free(BlockId id, const Block& block) {
   held_.remove(block.total());
   if (!block.tensor) return;
   Life& life = lives_[life_of_[id]];
-  if (life.born <= peak_time_) freed_since_peak_.push_back(block);
+  if (life.born <= peak_time_) freed_since_peak_.push_back({life.tensor, life.bytes});
   life_of_[lives_.back().id] = life_of_[id];
   life = lives_.back();
   lives_.pop_back();
@@ -29,20 +29,22 @@ void LiveAtPeakSink::free(BlockId id, const Block& block) {
 
 void LiveAtPeakSink::restart() {
   freed_since_peak_.clear();
-  peak_ = held_.total().at_least();
+  peak_ = held_.at_least();
   peak_time_ = now_;
 }
 
-std::vector<Block> LiveAtPeakSink::largest(size_t count) const {
-  std::vector<Block> live = freed_since_peak_;
+std::vector<TaggedBytes> LiveAtPeakSink::largest(size_t count) const {
+  std::vector<TaggedBytes> kept;
+  const auto rank = [](const TaggedBytes& each) { return std::pair(-each.bytes.at_least(), each.tensor); };
+  const auto offer = [&](const TaggedBytes& live) {
+    kept.insert(std::ranges::upper_bound(kept, rank(live), {}, rank), live);
+    if (kept.size() > count) kept.pop_back();
+  };
+  std::ranges::for_each(freed_since_peak_, offer);
   for (const Life& life : lives_) {
-    if (life.born <= peak_time_) live.push_back(life.block);
+    if (life.born <= peak_time_) offer({life.tensor, life.bytes});
   }
-  const auto end = live.begin() + static_cast<ptrdiff_t>(std::min(live.size(), count));
-  const auto rank = [](const Block& block) { return std::pair(-block.total().at_least(), block.tensor); };
-  std::ranges::partial_sort(live, end, {}, rank);
-  live.erase(end, live.end());
-  return live;
+  return kept;
 }
 
 }  // namespace fxfit

@@ -5,9 +5,8 @@ namespace fxfit {
 void PeakSink::allocate(BlockId /*id*/, const Block& block) {
   Ledger& ledger = ledgers_[static_cast<size_t>(block.place)];
   const Bytes bytes = block.total();
-  const Bytes held = ledger.now.all.total() + bytes;
   // An unknown size adds nothing that is certain, but belongs to the worst moment if it comes with it.
-  const int64_t rise = held.at_least() - ledger.peak.at_least();
+  const int64_t rise = ledger.now.all.at_least() - ledger.peak.at_least() + bytes.at_least();
   if (rise > 0 || (rise == 0 && !bytes.known() && ledger.now.mark.step == mark_.step)) {
     ledger.now.mark = mark_;
     ledger.is_worst = true;
@@ -16,8 +15,8 @@ void PeakSink::allocate(BlockId /*id*/, const Block& block) {
   }
   ledger.now.all.add(bytes);
   ledger.now.by_purpose[static_cast<size_t>(block.purpose)].add(bytes);
-  ledger.peak = larger(ledger.peak, held);
-  ledger.peak_of_activations = larger(ledger.peak_of_activations, ledger.now[Purpose::kActivations]);
+  ledger.peak.raise_to(ledger.now.all);
+  ledger.peak_of_activations.raise_to(ledger.activations());
 }
 
 void PeakSink::free(BlockId /*id*/, const Block& block) {
@@ -32,8 +31,8 @@ void PeakSink::restart() {
   for (Ledger& ledger : ledgers_) {
     ledger.now.mark = mark_;
     ledger.is_worst = true;
-    ledger.peak = ledger.now.all.total();
-    ledger.peak_of_activations = ledger.now[Purpose::kActivations];
+    ledger.peak = ledger.now.all;
+    ledger.peak_of_activations = ledger.activations();
   }
 }
 

@@ -30,17 +30,20 @@ class PeakSink final : public EventSink {
   [[nodiscard]] const Holdings& now(Place place) const { return of(place).now; }
   [[nodiscard]] const Holdings& worst(Place place) const { return of(place).is_worst ? now(place) : of(place).worst; }
   // Unknown if any moment was, though the worst one may not be.
-  [[nodiscard]] Bytes peak(Place place) const { return of(place).peak; }
-  [[nodiscard]] Bytes peak_of_activations(Place place) const { return of(place).peak_of_activations; }
+  [[nodiscard]] Bytes peak(Place place) const { return of(place).peak.total(); }
+  [[nodiscard]] Bytes peak_of_activations(Place place) const { return of(place).peak_of_activations.total(); }
 
  private:
   struct Ledger {
     Holdings now;
     Holdings worst;
     bool is_worst = true;  // Then `worst` is stale: it is copied only when the holdings move on.
-    Bytes peak;
-    Bytes peak_of_activations;
+    RunningBytes peak;
+    RunningBytes peak_of_activations;
 
+    [[nodiscard]] const RunningBytes& activations() const {
+      return now.by_purpose[static_cast<size_t>(Purpose::kActivations)];
+    }
     void move_on() {
       if (std::exchange(is_worst, false)) worst = now;
     }

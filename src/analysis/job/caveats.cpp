@@ -11,14 +11,14 @@ namespace {
 // The causes of unknown sizes, by kind.
 struct Gaps {
   std::vector<ExprId> dimensions;
-  std::vector<std::string> unsized;
-  std::vector<std::string> opaque;
+  std::vector<StringId> unsized;
+  std::vector<StringId> opaque;
 };
 
 Gaps find_gaps(const SizedModel& sized) {
   const Graph& graph = sized.graph;
   Gaps gaps;
-  const auto add_tensor = [&](TypeId type, std::string_view name) {
+  const auto add_tensor = [&](TypeId type, StringId name) {
     if (sized.sizes.storage_bytes(type).known()) return;
     const size_t before = gaps.dimensions.size();
     if (type) {
@@ -32,20 +32,20 @@ Gaps find_gaps(const SizedModel& sized) {
   };
   for (const Storage& storage : sized.memory.storages().all) {
     if (!storage.weight && !storage.bytes.known())
-      add_tensor(graph.values[storage.creator].type, graph.name_of(storage.creator));
+      add_tensor(graph.values[storage.creator].type, graph.values[storage.creator].name);
   }
   if (!sized.weights.resident.known()) {
-    for (const Weight& weight : graph.weights) add_tensor(weight.type, graph.strings[weight.name]);
+    for (const Weight& weight : graph.weights) add_tensor(weight.type, weight.name);
   }
   for (const Node& node : graph.main.nodes) {
     if (hides_activations(graph, node))
-      gaps.opaque.emplace_back(node.call ? graph.path_of(node.call) : graph.strings[node.name]);
+      gaps.opaque.emplace_back(node.call ? graph.modules[graph.calls[node.call].module].path : node.name);
   }
   if (!gaps.dimensions.empty() || !gaps.unsized.empty()) return gaps;
   for (NodeId id : graph.main.nodes.ids()) {  // A call whose workspace its rule cannot read.
     const NodeNeed* need = sized.memory.need_of(id);
     if (need != nullptr && !need->workspace.peak_beyond({}).known()) {
-      gaps.unsized.emplace_back(graph.strings[graph.main.nodes[id].name]);
+      gaps.unsized.emplace_back(graph.main.nodes[id].name);
     }
   }
   return gaps;
@@ -83,7 +83,12 @@ std::vector<std::string> unmodelled_ops(const SizedModel& sized) {
 
 Findings unknown_sizes(const SizedModel& sized, const SymbolValues& symbols) {
   const Graph& graph = sized.graph;
-  Gaps gaps = find_gaps(sized);
+  const Gaps gaps = find_gaps(sized);
+  const auto names = [&](const std::vector<StringId>& ids) {
+    std::vector<std::string> texts(ids.size());
+    std::ranges::transform(ids, texts.begin(), [&](StringId id) { return graph.strings[id]; });
+    return texts;
+  };
   Findings causes;
   std::vector<std::string> unbound;
   for (SymbolId symbol : symbols_in(graph.expressions, gaps.dimensions)) {
@@ -95,9 +100,9 @@ Findings unknown_sizes(const SizedModel& sized, const SymbolValues& symbols) {
     causes.emplace_back(UnevaluatedSize{graph.format, graph.missing_sizes_advice});
   }
   if (!gaps.opaque.empty()) {
-    causes.emplace_back(OpaqueModules{std::move(gaps.opaque)});
+    causes.emplace_back(OpaqueModules{names(gaps.opaque)});
   } else if (!gaps.unsized.empty()) {
-    causes.emplace_back(UnsizedValues{std::move(gaps.unsized), graph.format, graph.missing_sizes_advice});
+    causes.emplace_back(UnsizedValues{names(gaps.unsized), graph.format, graph.missing_sizes_advice});
   }
   return causes;
 }

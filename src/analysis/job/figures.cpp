@@ -12,36 +12,51 @@
 namespace fxfit {
 namespace {
 
-// The graph's own activations over a stretch, whatever Python or a calibration adds.
-struct Activations {
-  Bytes peak;
-  Bytes peak_with_workspace;
-  std::shared_ptr<const Peak> moment;  // Null if it was not asked for, or there are no nodes.
+// Measures the graph's own activations over one stretch after another, whatever Python or a calibration adds.
+class ActivationMeter {
+ public:
+  struct Reading {
+    Bytes peak;
+    Bytes peak_with_workspace;
+    std::shared_ptr<const Peak> moment;  // Null unless the meter explains, and there are nodes.
+  };
+
+  ActivationMeter(SizedModel& sized, bool explains)
+      : sized_(sized),
+        explains_(explains),
+        events_(explains ? std::vector<EventSink*>{&peak_, &live_} : std::vector<EventSink*>{&peak_}) {}
+
+  Reading measure(const RunOrder& order, Range positions) {
+    if (positions.empty()) return {};
+    const Script script = sized_.memory.script(order, positions, View::kGraph);
+    events_.mark({.step = script.nodes.front().index});
+    peak_.restart();
+    live_.restart();
+    Frame frame = player_.fetch(script);
+    player_.play(script, frame);
+    return {peak_.peak_of_activations(Place::kDevice), peak_.peak(Place::kDevice), explains_ ? explain() : nullptr};
+  }
+
+ private:
+  [[nodiscard]] std::shared_ptr<const Peak> explain() const {
+    const Graph& graph = sized_.graph;
+    const Holdings& worst = peak_.worst(Place::kDevice);
+    const Node& node = graph.main.nodes[NodeId(worst.mark.step)];
+    return std::make_shared<const Peak>(Peak{.node = std::string(graph.strings[node.name]),
+                                             .op = std::string(graph.name_of(node.op)),
+                                             .module = std::string(graph.path_of(node.call)),
+                                             .live_bytes = worst[Purpose::kActivations],
+                                             .workspace_bytes = worst[Purpose::kWorkspace],
+                                             .largest = sized_.describe(live_.largest(kTensorsShown))});
+  }
+
+  SizedModel& sized_;
+  bool explains_;
+  PeakSink peak_;
+  LiveAtPeakSink live_;
+  Events events_;
+  NodePlayer player_{events_};
 };
-
-Activations measure_activations(SizedModel& sized, const RunOrder& order, Range positions, bool explains) {
-  const Script script = sized.memory.script(order, positions, View::kGraph);
-  PeakSink peak;
-  LiveAtPeakSink live;
-  Events events(explains ? std::vector<EventSink*>{&peak, &live} : std::vector<EventSink*>{&peak});
-  NodePlayer player(events);
-  if (!positions.empty()) events.mark({.step = script.nodes.front().index});
-  Frame frame = player.fetch(script);
-  player.play(script, frame);
-  Activations found{peak.peak_of_activations(Place::kDevice), peak.peak(Place::kDevice)};
-  if (!explains || positions.empty()) return found;
-
-  const Graph& graph = sized.graph;
-  const Holdings& worst = peak.worst(Place::kDevice);
-  const Node& node = graph.main.nodes[NodeId(worst.mark.step)];
-  found.moment = std::make_shared<const Peak>(Peak{.node = std::string(graph.strings[node.name]),
-                                                   .op = std::string(graph.name_of(node.op)),
-                                                   .module = std::string(graph.path_of(node.call)),
-                                                   .live_bytes = worst[Purpose::kActivations],
-                                                   .workspace_bytes = worst[Purpose::kWorkspace],
-                                                   .largest = sized.describe(live.largest(kTensorsShown))});
-  return found;
-}
 
 // Puts together one result's figures, from the job's runs and from its graph as it was traced.
 class Figures {
@@ -88,7 +103,10 @@ class Figures {
 
   void set_subgraphs(const RunOutcome& outcome) {
     const EvenCuts cuts = job_.cuts();
-    SizedModel& as_traced = job_.as_traced();
+    ActivationMeter meter(job_.as_traced(), false);
+    ActivationMeter explainer(job_.as_traced(), true);
+    const bool ran_as_traced =
+        !settings_.calibrates() && &job_.sized() == &job_.as_traced() && job_.sized().memory.views_agree();
     const auto bytes = [](const SubgraphNeed& need) { return need.device.total().at_least(); };
     const SubgraphNeed& largest = *std::ranges::max_element(outcome.subgraphs, {}, bytes);
     const std::optional<int64_t> batches =
@@ -96,8 +114,12 @@ class Figures {
     for (size_t index = 0; index < cuts.size(); ++index) {
       const Range positions = cuts[index].positions;
       const SubgraphNeed& need = outcome.subgraphs[index];
-      const Activations activations =
-          measure_activations(as_traced, job_.order(), positions, &need == &largest || need.fits == false);
+      ActivationMeter::Reading activations{need.peak_of_activations};
+      if (&need == &largest || need.fits == false) {
+        activations = explainer.measure(job_.order(), positions);
+      } else if (!ran_as_traced) {
+        activations = meter.measure(job_.order(), positions);
+      }
       SubgraphResult& subgraph = result_.subgraphs[index];
       subgraph.peak_activation_bytes = activations.peak;
       subgraph.peak = activations.moment;
@@ -134,7 +156,7 @@ class Figures {
 
   void set_whole_model(const RunOutcome& at_once) {
     const RunOrder& program = job_.model().program();
-    const Activations activations = measure_activations(job_.as_traced(), program, program.all(), true);
+    const auto activations = ActivationMeter(job_.as_traced(), true).measure(program, program.all());
     result_.whole_model = {at_once.subgraphs.front().device, at_once.run.device.fits, activations.moment};
     result_.peak_activation_bytes = activations.peak;
     result_.peak_with_workspace_bytes = activations.peak_with_workspace;

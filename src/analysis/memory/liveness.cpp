@@ -6,6 +6,11 @@
 #include "analysis/modules/weight_reads.h"
 
 namespace fxfit {
+namespace {
+
+constexpr size_t kUsualInputs = 8;
+
+}  // namespace
 
 LivenessTracer::LivenessTracer(const Graph& graph, const Storages& storages)
     : graph_(graph), storages_(storages), range_of_(storages.all.size()), slot_of_(graph.weights.size()) {}
@@ -16,10 +21,10 @@ Liveness LivenessTracer::trace(const RunOrder& order, Range positions, View view
 
 Liveness LivenessTracer::trace(const Body& body, std::span<const NodeId> nodes) { return trace(Stretch{body}, nodes); }
 
-Liveness LivenessTracer::trace(const Stretch& stretch, std::span<const NodeId> nodes) {
+[[gnu::flatten]] Liveness LivenessTracer::trace(const Stretch& stretch, std::span<const NodeId> nodes) {
   const Body& body = stretch.body;
   result_ = {nodes};
-  result_.ranges.reserve(nodes.size());
+  result_.ranges.reserve(nodes.size() + kUsualInputs);
   tuple_reads_.clear();
   for (uint32_t step = 0; step < nodes.size(); ++step) {
     const Node& node = body.nodes[nodes[step]];

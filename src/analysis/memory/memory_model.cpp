@@ -148,6 +148,11 @@ void MemoryModel::disable(CallSpan nodes) {
   }
 }
 
+bool MemoryModel::views_agree() const {
+  return std::ranges::none_of(graph_.values, [](const Value& value) { return bool(value.held_until); }) &&
+         std::ranges::equal(bytes(View::kGraph), bytes(View::kPython));
+}
+
 std::vector<Bytes> MemoryModel::crossing_bytes(const RunOrder& order) const {
   IdVector<StorageId, Range> crosses(storages_.all.size());  // The cuts, each named by the position after it.
   for (uint32_t position = 0; position < order.nodes.size(); ++position) {

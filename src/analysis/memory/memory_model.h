@@ -34,6 +34,9 @@ class MemoryModel {
   // For each position and the end, the activations that are live across a cut before it.
   [[nodiscard]] std::vector<Bytes> crossing_bytes(const RunOrder& order) const;
 
+  // Whether both views give the same scripts, as where there is no Python, or every module is one node.
+  [[nodiscard]] bool views_agree() const;
+
   [[nodiscard]] const Storages& storages() const { return storages_; }
   [[nodiscard]] const KernelChoice& kernels() const { return kernels_; }
   [[nodiscard]] const IdVector<StorageId, Bytes>& bytes(View view) const { return bytes_[static_cast<size_t>(view)]; }

@@ -1,22 +1,25 @@
 #include "analysis/memory/node_player.h"
 
+#include <absl/container/fixed_array.h>
+
 #include <utility>
 
 namespace fxfit {
 
 Frame NodePlayer::fetch(const Script& script) {
   Frame frame(script.ranges.size());
+  events_.make_room_for(2 * frame.size());
   for (size_t index = 0; index < frame.size(); ++index) {
     if (script.ranges[index].is_input) frame[index] = allocate(script, script.ranges[index]);
   }
   return frame;
 }
 
-void NodePlayer::play(const Script& script, Frame& frame, Phase phase, Observer observe) {
+[[gnu::flatten]] void NodePlayer::play(const Script& script, Frame& frame, Phase phase, Observer observe) {
   // For each step, a linked list of the ranges that end there.
   constexpr uint32_t kEnd = UINT32_MAX;
-  std::vector<uint32_t> first_dropped(script.nodes.size(), kEnd);
-  std::vector<uint32_t> next_dropped(script.ranges.size());
+  absl::FixedArray<uint32_t> first_dropped(script.nodes.size(), kEnd);
+  absl::FixedArray<uint32_t> next_dropped(script.ranges.size());
   for (auto index = static_cast<uint32_t>(script.ranges.size()); index-- > 0;) {
     const LiveRange& range = script.ranges[index];
     if (!range.is_input && !range.is_output) next_dropped[index] = std::exchange(first_dropped[range.last], index);
@@ -31,15 +34,16 @@ void NodePlayer::play(const Script& script, Frame& frame, Phase phase, Observer 
     };
     observe(step, Moment::kBefore);
     events_.mark({.phase = phase, .step = script.nodes[step].index});
-    if (const NodeNeed* need = script.needs->find(script.nodes[step])) {
-      const Buffer nested = need->nested == Bytes() ? Buffer() : events_.allocate({.bytes = need->nested});
-      start_blas(need->workspace);
-      need->workspace.replay(events_, Purpose::kWorkspace, allocate_results);
-      observe(step, Moment::kInside);
-    } else {
+    const NodeNeed* need = script.needs->find(script.nodes[step]);
+    Buffer nested = need == nullptr || need->nested == Bytes() ? Buffer() : events_.allocate({.bytes = need->nested});
+    if (need != nullptr) start_blas(need->workspace);
+    if (need == nullptr || need->workspace.empty()) {
       allocate_results();
-      observe(step, Moment::kInside);
+    } else {
+      need->workspace.replay(events_, Purpose::kWorkspace, allocate_results);
     }
+    observe(step, Moment::kInside);
+    nested.reset();
     observe(step, Moment::kAfter);
     for (uint32_t index = first_dropped[step]; index != kEnd; index = next_dropped[index]) frame[index].reset();
   }

@@ -32,7 +32,9 @@ void for_each_argument(Graph& graph, const CallSpans& calls, Visit&& visit) {
 }  // namespace
 
 void hold_arguments(Graph& graph, const CallSpans& calls) {
-  for_each_argument(graph, calls, [&](Value& value, CallId call) { hold(value, calls[call].last); });
+  for_each_argument(graph, calls, [&](Value& value, CallId call) {
+    if (calls[call].first != calls[call].last) hold(value, calls[call].last);  // One node holds what it reads.
+  });
 }
 
 void hold_likely_locals(Graph& graph, const CallSpans& calls) {

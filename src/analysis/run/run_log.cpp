@@ -51,7 +51,8 @@ void RunLog::begin_pass(std::string_view modifiers) {
     const SubgraphNeed pass = std::exchange(pass_needs_[index], {});
     SubgraphNeed& all = outcome_.subgraphs[index];
     all = {worse(all.device, pass.device), larger(all.statistics, pass.statistics),
-           larger(all.offloaded, pass.offloaded), pass.fits == false ? pass.fits : all.fits};
+           larger(all.offloaded, pass.offloaded), pass.fits == false ? pass.fits : all.fits,
+           larger(all.peak_of_activations, pass.peak_of_activations)};
   }
 }
 
@@ -81,7 +82,9 @@ void RunLog::end_stretch() {
                     .phase = worst.mark.phase,
                     .linear = worst.mark.module};
   if (!peak.known() && split.total().known()) split.activations += Bytes::unknown();
-  pass_needs_[*subgraph_].device = worse(pass_needs_[*subgraph_].device, split);
+  SubgraphNeed& need = pass_needs_[*subgraph_];
+  need.device = worse(need.device, split);
+  need.peak_of_activations = larger(need.peak_of_activations, peak_.peak_of_activations(Place::kDevice));
 }
 
 void RunLog::judge_subgraph() {

@@ -29,6 +29,7 @@ struct SubgraphNeed {
   Bytes statistics;  // On the device or the host.
   Bytes offloaded;   // Of those, on the host.
   std::optional<bool> fits;
+  Bytes peak_of_activations;
 };
 
 struct RunOutcome {

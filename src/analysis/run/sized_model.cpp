@@ -80,11 +80,11 @@ const ModuleWeight* SizedModel::weight_of(ModuleId module) {
   return &*weight;
 }
 
-std::vector<LiveTensor> SizedModel::describe(const std::vector<Block>& blocks) const {
+std::vector<LiveTensor> SizedModel::describe(const std::vector<TaggedBytes>& blocks) const {
   const IdVector<StorageId, Storage>& storages = memory.storages().all;
   std::vector<LiveTensor> tensors;
-  for (const Block& block : blocks) {
-    LiveTensor& tensor = tensors.emplace_back(LiveTensor{.bytes = block.total()});
+  for (const TaggedBytes& block : blocks) {
+    LiveTensor& tensor = tensors.emplace_back(LiveTensor{.bytes = block.bytes});
     TypeId type;
     if (block.tensor.index < storages.size()) {
       const Storage& storage = storages[StorageId(block.tensor.index)];

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/events/events.h"
+#include "analysis/events/live_at_peak.h"
 #include "analysis/memory/memory_model.h"
 #include "analysis/modules/module_weight.h"
 #include "analysis/run/model.h"
@@ -23,7 +23,7 @@ struct SizedModel {
   [[nodiscard]] Bytes bytes_of(WeightId weight) const { return sizes.storage_bytes(graph.weights[weight].type); }
   // Null for a module that has none.
   [[nodiscard]] const ModuleWeight* weight_of(ModuleId module);
-  [[nodiscard]] std::vector<LiveTensor> describe(const std::vector<Block>& blocks) const;
+  [[nodiscard]] std::vector<LiveTensor> describe(const std::vector<TaggedBytes>& blocks) const;
 
   const Model& model;
   const Graph& graph;

@@ -69,17 +69,16 @@ void name_unnamed_arguments(const Graph& graph, const TreeSpecs& trees, TreeId p
   }
 }
 
-SignatureNames name_by_trees(const Graph& graph, const CallSignature& signature) {
-  SignatureNames names;
+std::vector<std::string> name_inputs_by_trees(const Graph& graph, const CallSignature& signature) {
+  std::vector<std::string> names;
   if (signature.trees[signature.positional].keys.empty()) {
-    name_unnamed_arguments(graph, signature.trees, signature.positional, names.inputs);
+    name_unnamed_arguments(graph, signature.trees, signature.positional, names);
   } else {
-    name_leaves(signature.trees, signature.positional, Path("args"), names.inputs);
+    name_leaves(signature.trees, signature.positional, Path("args"), names);
   }
-  name_leaves(signature.trees, signature.keywords, Path("kwargs"), names.inputs);
-  name_leaves(signature.trees, signature.outputs, Path("output"), names.outputs);
-  if (names.inputs.size() != graph.user_inputs.size()) {
-    fail("in_spec has {} leaves, but the graph has {} user inputs", names.inputs.size(), graph.user_inputs.size());
+  name_leaves(signature.trees, signature.keywords, Path("kwargs"), names);
+  if (names.size() != graph.user_inputs.size()) {
+    fail("in_spec has {} leaves, but the graph has {} user inputs", names.size(), graph.user_inputs.size());
   }
   return names;
 }
@@ -93,27 +92,37 @@ void name_returned(const Graph& graph, const Argument& returned, const Path& pat
   const bool is_dict = returned.kind == ArgumentKind::kDict;
   size_t position = 0;
   for_each_outermost(returned.contents(), [&](const Argument& child) {
-    const Path below = is_dict ? path.at(TreeKeyKind::kText, graph.strings[child.name]) : path.at(position++);
+    const size_t at = position++;
+    if (!is_keyed && !is_dict && child.contents().empty()) return name_returned(graph, child, path, false, names);
+    const Path below = is_dict ? path.at(TreeKeyKind::kText, graph.strings[child.name]) : path.at(at);
     name_returned(graph, child, below, is_keyed || is_dict, names);
   });
 }
 
-SignatureNames name_by_values(const Graph& graph) {
-  SignatureNames names;
-  for (ValueId input : graph.user_inputs) names.inputs.emplace_back(input ? graph.name_of(input) : "");
+std::vector<std::string> name_outputs(const Graph& graph) {
+  std::vector<std::string> names;
+  if (graph.signature) {
+    name_leaves(graph.signature->trees, graph.signature->outputs, Path("output"), names);
+    return names;
+  }
   for (const Node& node : graph.main.nodes) {
     if (node.kind != NodeKind::kOutput) continue;
-    for_each_outermost(graph.main.arguments_of(node), [&](const Argument& returned) {
-      name_returned(graph, returned, Path("output"), false, names.outputs);
-    });
+    if (names.empty()) names.reserve(node.arguments.size());
+    for_each_outermost(graph.main.arguments_of(node),
+                       [&](const Argument& returned) { name_returned(graph, returned, Path("output"), false, names); });
   }
   return names;
 }
 
 }  // namespace
 
-SignatureNames name_signature(const Graph& graph) {
-  return graph.signature ? name_by_trees(graph, *graph.signature) : name_by_values(graph);
+std::vector<std::string> name_inputs(const Graph& graph) {
+  if (graph.signature) return name_inputs_by_trees(graph, *graph.signature);
+  std::vector<std::string> names;
+  for (ValueId input : graph.user_inputs) names.emplace_back(input ? graph.name_of(input) : "");
+  return names;
 }
+
+SignatureNames name_signature(const Graph& graph) { return {name_inputs(graph), name_outputs(graph)}; }
 
 }  // namespace fxfit

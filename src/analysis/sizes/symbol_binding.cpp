@@ -218,7 +218,7 @@ SymbolBinding bind_symbols(const Graph& graph, std::span<const std::string> inpu
 
 BindableNames bindable_names(const Graph& graph) {
   BindableNames names;
-  const std::vector<std::string> inputs = name_signature(graph).inputs;
+  const std::vector<std::string> inputs = name_inputs(graph);
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (!graph.user_inputs[index]) continue;
     names.inputs.push_back(inputs[index]);

@@ -43,7 +43,6 @@ void check_contents(Contents contents, const std::string& path, const Options& o
   for (KernelMeta& kernel : contents.kernels) {
     result.kernels.push_back(judge_kernel(kernel, options.settings));
     result.kernels.back().path = path;
-    result.kernels.back().identity = std::move(kernel.identity);
     kernel.plan.reset();
   }
   result.timings.kernels = stopwatch.lap();

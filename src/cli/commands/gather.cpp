@@ -19,6 +19,7 @@ namespace {
 
 template <class Item>
 void append(std::vector<Item>& items, std::vector<Item> more) {
+  if (items.empty()) return items.swap(more);
   std::ranges::move(more, std::back_inserter(items));
 }
 
@@ -29,10 +30,8 @@ std::string_view wanted_by(Command command) {
 // Joins the files' results in their order.
 class Gatherer {
  public:
-  Gatherer(const Options& options, const Log& log, size_t kernels)
-      : options_(options), log_(log), report_{.settings = options.settings} {
-    report_.kernels.reserve(kernels);
-  }
+  Gatherer(const Options& options, const Log& log)
+      : options_(options), log_(log), report_{.settings = options.settings} {}
 
   void add(const InputFile& file, FileResult result) {
     account_for(file, result);
@@ -41,13 +40,11 @@ class Gatherer {
     append(report_.graphs, std::move(result.graphs));
     append(programs_, std::move(result.programs));
     append(bindable_, std::move(result.bindable));
-    for (KernelResult& kernel : result.kernels) {
-      if (kernel.identity && !seen_kernels_.insert(*kernel.identity).second) {
-        ++report_.duplicate_kernels;
-      } else {
-        report_.kernels.push_back(std::move(kernel));
-      }
-    }
+    const auto is_copy = [&](const KernelResult& kernel) {
+      return kernel.identity && !seen_kernels_.insert(*kernel.identity).second;
+    };
+    report_.duplicate_kernels += static_cast<int64_t>(std::erase_if(result.kernels, is_copy));
+    append(report_.kernels, std::move(result.kernels));
     for (double Timings::*phase :
          {&Timings::load, &Timings::partition, &Timings::memory, &Timings::schemas, &Timings::kernels}) {
       report_.timings.*phase += result.timings.*phase;
@@ -117,9 +114,7 @@ class Gatherer {
 
 Report gather(const std::vector<InputFile>& files, std::vector<FileResult> results, const Options& options,
               const Log& log) {
-  size_t kernels = 0;
-  for (const FileResult& result : results) kernels += result.kernels.size();
-  Gatherer gatherer(options, log, kernels);
+  Gatherer gatherer(options, log);
   for (size_t index = 0; index < files.size(); ++index) gatherer.add(files[index], std::move(results[index]));
   return std::move(gatherer).finish();
 }

@@ -1,9 +1,11 @@
 #include "read/fx/plain_fx.h"
 
+#include <forward_list>
+
 #include "fxfit/core/limits.h"
 #include "fxfit/core/text.h"
 #include "read/fx/plain_fx_types.h"
-#include "read/json/json.h"
+#include "read/json/pieces.h"
 #include "read/names/module_index.h"
 #include "read/names/value_scope.h"
 #include "read/names/weight_links.h"
@@ -39,25 +41,45 @@ void limit_unnamed_reads(const Graph& graph) {
   }
 }
 
+// Room that is never used costs only addresses, while an array that grows touches twice its size in fresh pages.
+Graph graph_with_room_for(size_t json_bytes) {
+  constexpr size_t kBytesPerEntry = 80;
+  const size_t entries = json_bytes / kBytesPerEntry;
+  Graph graph;
+  graph.strings.reserve(entries, json_bytes / 4);
+  graph.weights.reserve(entries);
+  graph.modules.reserve(entries / 2);
+  graph.values.reserve(entries);
+  graph.main.nodes.reserve(entries);
+  graph.main.arguments.reserve(entries);
+  graph.main.results.reserve(entries);
+  graph.calls.reserve(entries);
+  return graph;
+}
+
 // Reads the weights, modules and nodes in any order, and joins them by name at the end.
 class PlainFxReader {
  public:
-  explicit PlainFxReader(Graph& graph)
-      : graph_(graph), body_(graph.main), builder_(graph), types_(builder_), modules_(builder_), scope_(graph) {}
+  explicit PlainFxReader(size_t json_bytes)
+      : graph_(graph_with_room_for(json_bytes)),
+        body_(graph_.main),
+        builder_(graph_),
+        types_(builder_),
+        modules_(builder_),
+        scope_(graph_) {}
 
-  void read(json::Value& document) {
-    json::for_each_field(document, [&](std::string_view key, json::Value& value) {
-      if (key == "fx_graph_version") version_ = json::integer(value);
-      if (key == "modules") modules_.read_list(value);
-      if (key == "weights") json::for_each_element(value, [&](json::Value& weight) { read_weight(weight); });
-      if (key == "nodes") {
-        has_nodes_ = true;
-        json::for_each_element(value, [&](json::Value& node) { read_node(node); });
-      }
-    });
+  // A list may come in several stretches.
+  void read_member(std::string_view key, json::Value& value) {
+    if (key == "fx_graph_version") version_ = json::integer(value);
+    if (key == "modules") modules_.read_list(value);
+    if (key == "weights") json::for_each_element(value, [&](json::Value& weight) { read_weight(weight); });
+    if (key == "nodes") {
+      has_nodes_ = true;
+      json::for_each_element(value, [&](json::Value& node) { read_node(node); });
+    }
   }
 
-  void finish() {
+  Graph finish() {
     check_version(version_);
     if (!has_nodes_) fail("it has no 'nodes'");
     resolve_ties();
@@ -65,6 +87,7 @@ class PlainFxReader {
     assign_weights_to_called_modules(graph_, modules_);
     link_body(graph_, body_);
     limit_unnamed_reads(graph_);
+    return std::move(graph_);
   }
 
  private:
@@ -83,7 +106,7 @@ class PlainFxReader {
         graph_.weights[id].name = graph_.strings.add(json::string(value));
       } else if (key == "tied_to") {
         tied_weights_.push_back(id);
-        tied_names_.push_back(json::string(value));
+        tied_names_.push_back(kept_names_.emplace_front(json::string(value)));
       } else {
         types_.read_member(key, value);
       }
@@ -124,7 +147,9 @@ class PlainFxReader {
     Value& value = graph_.values[id];
     value.kind = fields.kind;
     value.type = fields.type;
-    Node node{.name = value.name, .arguments = arguments};
+    Node& node = body_.nodes[body_.nodes.add({})];  // In place: copying what was only just stored stalls the processor.
+    node.name = value.name;
+    node.arguments = arguments;
     const size_t first_result = body_.results.size();
     body_.results.push_back(id);
     for (Value element : tuple_) {
@@ -143,7 +168,7 @@ class PlainFxReader {
       node.kind = NodeKind::kGetAttr;
       node.arguments = {};
       attribute_values_.push_back(id);
-      attribute_names_.push_back(*fields.target);
+      attribute_names_.push_back(kept_names_.emplace_front(*fields.target));
     } else if (opcode == "placeholder") {
       node.kind = NodeKind::kPlaceholder;
       node.arguments = {};
@@ -153,7 +178,6 @@ class PlainFxReader {
     } else {
       fail("node '{}': '{}' is not one of FX's six opcodes", excerpt(*fields.name), excerpt(opcode));
     }
-    body_.nodes.add(node);
   }
 
   // An overload prints as "aten.add.Tensor", and its qualified name has "torch.ops." in front.
@@ -278,7 +302,7 @@ class PlainFxReader {
     }
   }
 
-  Graph& graph_;
+  Graph graph_;
   Body& body_;
   GraphBuilder builder_;
   PlainTypeReader types_;
@@ -291,37 +315,26 @@ class PlainFxReader {
   std::vector<std::string_view> attribute_names_;
   std::vector<WeightId> tied_weights_;
   std::vector<std::string_view> tied_names_;
+  std::forward_list<std::string> kept_names_;  // For those views, which outlast the piece that they came in.
 };
-
-// Room that is never used costs only addresses, while an array that grows touches twice its size in fresh pages.
-Graph graph_with_room_for(size_t json_bytes) {
-  constexpr size_t kBytesPerEntry = 80;
-  const size_t entries = json_bytes / kBytesPerEntry;
-  Graph graph;
-  graph.strings.reserve(entries, json_bytes / 4);
-  graph.weights.reserve(entries);
-  graph.modules.reserve(entries / 2);
-  graph.values.reserve(entries);
-  graph.main.nodes.reserve(entries);
-  graph.main.arguments.reserve(entries);
-  return graph;
-}
 
 }  // namespace
 
 Graph read_plain_fx(PaddedText text) {
+  std::optional<PlainFxReader> reader(std::in_place, text.view().size());
+  const auto read_member = [&](std::string_view key, json::Value& value) { reader->read_member(key, value); };
+  if (json::try_each_field_in_pieces(text.view(), read_member)) return reader->finish();
+
+  reader.emplace(text.view().size());
   json::Document document(text);
-  Graph graph = graph_with_room_for(text.view().size());
-  PlainFxReader reader(graph);
   try {
-    document.read([&](json::Value& root) { reader.read(root); });
+    document.read([&](json::Value& root) { json::for_each_field(root, read_member); });
   } catch (const Error&) {
     // If the file is of another version, that is the real cause.
     if (const auto version = document.peek("fx_graph_version", json::integer)) check_version(version);
     throw;
   }
-  reader.finish();
-  return graph;
+  return reader->finish();
 }
 
 }  // namespace fxfit

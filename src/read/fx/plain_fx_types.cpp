@@ -16,7 +16,7 @@ TypeId PlainTypeReader::take_type() {
     previous_type_ = build();
     std::swap(current_, previous_);
   }
-  current_.dtype = {};
+  current_.dtype.clear();
   current_.has_shape = false;
   current_.sizes.clear();
   current_.strides.clear();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -31,7 +32,7 @@ class PlainTypeReader {
   using Dimensions = std::vector<std::optional<int64_t>>;
 
   struct Members {
-    std::string_view dtype;
+    std::string dtype;
     bool has_shape = false;
     Dimensions sizes;
     Dimensions strides;

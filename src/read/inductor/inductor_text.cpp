@@ -9,6 +9,7 @@
 
 #include "fxfit/core/error.h"
 #include "fxfit/core/text.h"
+#include "fxfit/core/text_map.h"
 #include "read/inductor/inductor_meta.h"
 #include "read/inductor/kernel_json.h"
 #include "read/inductor/python_literal.h"
@@ -192,7 +193,7 @@ class KernelScanner {
     place_ = Place::kOutside;
   }
 
-  void digest(std::string_view code, size_t indent = 0) { digest_ = absl::HashOf(digest_, indent, code); }
+  void digest(std::string_view code, size_t indent = 0) { digest_ = absl::HashOf(digest_, indent, TextHash()(code)); }
 
   SourceLines later_;
   LiteralTree tree_;

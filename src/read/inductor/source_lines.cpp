@@ -138,19 +138,28 @@ std::vector<std::vector<SourceLine>> lines_by_writer(std::string_view text) {
   std::vector<std::vector<SourceLine>> lines(1);
   TextMap<size_t> writers = {{"", 0}};
   std::string writer;
+  std::string_view record;  // Up to TORCH_LOGS's tag, which all lines of one record repeat.
+  size_t index = 0;
   for (uint32_t number = 1; !text.empty(); ++number) {
     if (number > kMostSourceLines) fail("it is past the limit of {}", format_count(kMostSourceLines, "line"));
-    std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    writer.clear();
-    take_prefixes(line, writer);
-    if (!(has_tags && take_torch_prefix(line, writer)) && has_bars && take_progress_bar(line)) {
+    const std::string_view whole = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(whole.size() + 1, text.size()));
+    std::string_view line = whole;
+    if (!record.empty() && line.starts_with(record)) {
+      line.remove_prefix(record.size());
+    } else {
+      writer.clear();
       take_prefixes(line, writer);
+      const bool is_tagged = has_tags && take_torch_prefix(line, writer);
+      if (!is_tagged && has_bars && take_progress_bar(line)) take_prefixes(line, writer);
+      record = {};
+      if (trimmed(line).empty()) continue;
+      if (is_tagged) record = whole.substr(0, whole.size() - line.size());
+      index = writer.empty() ? 0 : writers.try_emplace(writer, lines.size()).first->second;
+      if (index == lines.size()) lines.emplace_back();
     }
     const std::string_view code = trimmed(line);
     if (code.empty()) continue;
-    const size_t index = writer.empty() ? 0 : writers.try_emplace(writer, lines.size()).first->second;
-    if (index == lines.size()) lines.emplace_back();
     lines[index].push_back({code, static_cast<uint32_t>(code.data() - line.data()), number});
   }
   return lines;

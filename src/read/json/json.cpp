@@ -71,6 +71,8 @@ void fail_with(simdjson::error_code code, std::string_view expected) {
   fail("expected {}", expected);
 }
 
+std::string_view escaped_string(Value& value) { return take(value.get_string(), "a string"); }
+
 double real(Value& value) {
   const std::string_view token = first_character(value) == '"' ? string(value) : token_of(value);
   if (token.empty() || token.find_first_of("]},:") == 0) fail_with(simdjson::TAPE_ERROR, "");

@@ -71,12 +71,15 @@ inline bool is_null(Value& value) {
   return first_character(value) == 'n' && value.raw_json_token().starts_with("null");
 }
 
-inline std::string_view string(Value& value) {
+// Any string. It is kept out of line, so that the usual case below is small enough to go inline.
+std::string_view escaped_string(Value& value);
+
+[[gnu::always_inline]] inline std::string_view string(Value& value) {
   const char* start = value.raw_json_token().data();
   if (*start == '"') {
     if (const auto run = unescaped_run(start + 1)) return *run;
   }
-  return take(value.get_string(), "a string");
+  return escaped_string(value);
 }
 
 inline int64_t integer(Value& value) { return take(value.get_int64(), "a whole number within 64 bits"); }

@@ -60,11 +60,7 @@ ModuleIndex::ModuleIndex(GraphBuilder& builder) : builder_(builder), modules_(bu
 }
 
 ModuleId ModuleIndex::at_path(std::string_view path) {
-  // Modules are mostly called in the order in which they were listed, and a look at the next one misses no cache.
-  Graph& graph = builder_.graph();
-  const ModuleId next(latest_ ? latest_.index + 1 : 0);
-  if (next.index < graph.modules.size() && graph.path_of(next) == path) return latest_ = next;
-  return latest_ = modules_.find_or_add(path, [&](StringId added) { return graph.modules.add({.path = added}); });
+  return modules_.find_or_add(path, [&](StringId added) { return builder_.graph().modules.add({.path = added}); });
 }
 
 CallId ModuleIndex::call_in(std::string_view stack, size_t depth) {

@@ -29,7 +29,6 @@ class ModuleIndex {
  private:
   GraphBuilder& builder_;
   NameIndex<ModuleId> modules_;
-  ModuleId latest_;
   ViewMap<CallId> calls_;  // By views of the input.
   std::pair<std::string_view, CallId> latest_call_;
 };

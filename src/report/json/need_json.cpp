@@ -21,7 +21,7 @@ void write_split(std::string_view name, const BytesByPurpose& split, JsonWriter&
 
 void write_figure(std::string_view name, Bytes bytes, JsonWriter& json) {
   json.member(name, bytes);
-  if (!bytes.known()) json.member(std::string(name) + "_at_least", bytes.at_least());
+  if (!bytes.known()) json.lower_bound_key(name).value(bytes.at_least());
 }
 
 void write_tensors(std::span<const LiveTensor> tensors, Bytes whole, JsonWriter& json) {

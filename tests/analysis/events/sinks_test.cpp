@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "analysis/checked_graphs.h"
 #include "analysis/events/live_at_peak.h"
@@ -61,9 +62,12 @@ TEST(SinksProperty, KeepTheFirstMomentThatHeldTheMost) {
       EXPECT_EQ(peak.peak_of_activations(Place::kDevice).at_least(), most_activations);
       EXPECT_EQ(found[Purpose::kWorkspace].at_least(), sum_of(worst, Purpose::kWorkspace));
       EXPECT_EQ(found.mark.step, worst_step);
-      const std::vector<Block> listed = live.largest(SIZE_MAX);
+      const std::vector<TaggedBytes> listed = live.largest(SIZE_MAX);
       EXPECT_EQ(listed.size(), worst.size());
-      for (const Block& block : listed) EXPECT_TRUE(worst.contains(block.tensor.index));
+      for (const TaggedBytes& block : listed) EXPECT_EQ(block.bytes, worst.at(block.tensor.index).total());
+      const auto bytes = [](const TaggedBytes& block) { return block.bytes.at_least(); };
+      EXPECT_TRUE(std::ranges::is_sorted(listed, std::greater(), bytes));
+      EXPECT_TRUE(std::ranges::equal(live.largest(2), listed | std::views::take(2), {}, bytes, bytes));
     }
   }
 }

@@ -92,5 +92,21 @@ TEST(JsonReport, HasADeviceObjectWithNoDevice) {
   EXPECT_EQ(parsed({})["device"], nlohmann::json::parse(R"({"memory_bytes": null, "name": null})"));
 }
 
+TEST(JsonWriter, WritesTextsOfAnyLengthAcrossChunks) {
+  std::mt19937 random(4);
+  std::vector<std::string> texts;
+  for (int index = 0; index < 200; ++index) {
+    texts.push_back(std::string(random() % (size_t{1} << random() % 18), 'a') + (index % 3 == 0 ? "\n" : ""));
+  }
+  const std::string written = written_by([&](Sink& sink) {
+    JsonWriter json(sink);
+    json.objects(texts, [&](const std::string& text) { json.lower_bound_key(text).value(text); });
+    json.finish();
+  });
+  nlohmann::json expected;
+  for (const std::string& text : texts) expected.push_back({{text + "_at_least", text}});
+  EXPECT_TRUE(nlohmann::json::parse(written) == expected);
+}
+
 }  // namespace
 }  // namespace fxfit::test
