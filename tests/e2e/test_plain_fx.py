@@ -111,3 +111,15 @@ def test_a_subgraph_has_the_same_peak_whether_or_not_it_is_explained(fxfit):
 
     assert peaks(code=0) == peaks("--device-memory", "1B", code=1)
     assert peaks(code=0)[2:4] == [4 + 8, 8 + 12]
+
+
+def test_with_no_size_known_a_peak_lists_what_is_live_at_its_own_node(fxfit):
+    nodes = [node("x", "x", op="placeholder")]
+    for index in range(4):
+        nodes.append(node(f"y{index}", f"l.{index}", nodes[-1]["name"], op="call_module"))
+    text = json.dumps({"fx_graph_version": 1, "nodes": [*nodes, node("out", "output", "y3", op="output")]}).encode()
+    options = ["--targets", r"re:l\.\d+", "--targets-per-subgraph", "4"]
+    report = fxfit.json("check", "-", *options, stdin=text)["graphs"][0]
+    for found in (report["whole_model"]["peak"], report["partition"]["subgraphs"][0]["peak"]):
+        assert (found["node"], found["live_bytes"]) == ("x", None)
+        assert [tensor["name"] for tensor in found["largest_tensors"]] == ["x"]

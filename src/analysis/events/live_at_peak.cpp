@@ -7,9 +7,7 @@ namespace fxfit {
 void LiveAtPeakSink::allocate(BlockId id, const Block& block) {
   if (block.place != Place::kDevice) return;
   ++now_;
-  held_.add(block.total());
-  const int64_t rise = held_.at_least() - peak_;
-  if (rise > 0 || (rise == 0 && !block.bytes.known() && peak_time_ + 1 == now_)) restart();
+  if (peak_.is_at_worst(Place::kDevice)) restart();
   if (!block.tensor) return;
   while (id.index >= life_of_.size()) life_of_.add(0);
   life_of_[id] = static_cast<uint32_t>(lives_.size());
@@ -17,9 +15,7 @@ void LiveAtPeakSink::allocate(BlockId id, const Block& block) {
 }
 
 void LiveAtPeakSink::free(BlockId id, const Block& block) {
-  if (block.place != Place::kDevice) return;
-  held_.remove(block.total());
-  if (!block.tensor) return;
+  if (block.place != Place::kDevice || !block.tensor) return;
   Life& life = lives_[life_of_[id]];
   if (life.born <= peak_time_) freed_since_peak_.push_back({life.tensor, life.bytes});
   life_of_[lives_.back().id] = life_of_[id];
@@ -29,7 +25,6 @@ void LiveAtPeakSink::free(BlockId id, const Block& block) {
 
 void LiveAtPeakSink::restart() {
   freed_since_peak_.clear();
-  peak_ = held_.at_least();
   peak_time_ = now_;
 }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "analysis/events/events.h"
+#include "analysis/events/peak.h"
 
 namespace fxfit {
 
@@ -13,9 +13,12 @@ struct TaggedBytes {
   Bytes bytes;  // Of all its copies.
 };
 
-// Keeps which tensors were on the device at the first moment at which it held the most.
+// Keeps which tensors were on the device at its worst moment.
 class LiveAtPeakSink final : public EventSink {
  public:
+  // `peak` says which moment that is, so it must hear each event first.
+  explicit LiveAtPeakSink(const PeakSink& peak) : peak_(peak) {}
+
   void allocate(BlockId id, const Block& block) override;
   void free(BlockId id, const Block& block) override;
   void make_room_for(size_t blocks) override {
@@ -37,12 +40,11 @@ class LiveAtPeakSink final : public EventSink {
     uint64_t born;
   };
 
+  const PeakSink& peak_;
   std::vector<Life> lives_;  // In no order.
   IdVector<BlockId, uint32_t> life_of_;
   std::vector<TaggedBytes> freed_since_peak_;  // Of those that were live at it.
-  RunningBytes held_;
-  int64_t peak_ = 0;
-  uint64_t now_ = 0;  // Counts allocations.
+  uint64_t now_ = 0;                           // Counts allocations.
   uint64_t peak_time_ = 0;
 };
 

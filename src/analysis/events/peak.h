@@ -29,6 +29,7 @@ class PeakSink final : public EventSink {
 
   [[nodiscard]] const Holdings& now(Place place) const { return of(place).now; }
   [[nodiscard]] const Holdings& worst(Place place) const { return of(place).is_worst ? now(place) : of(place).worst; }
+  [[nodiscard]] bool is_at_worst(Place place) const { return of(place).is_worst; }
   // Unknown if any moment was, though the worst one may not be.
   [[nodiscard]] Bytes peak(Place place) const { return of(place).peak.total(); }
   [[nodiscard]] Bytes peak_of_activations(Place place) const { return of(place).peak_of_activations.total(); }

@@ -53,7 +53,7 @@ class ActivationMeter {
   SizedModel& sized_;
   bool explains_;
   PeakSink peak_;
-  LiveAtPeakSink live_;
+  LiveAtPeakSink live_{peak_};
   Events events_;
   NodePlayer player_{events_};
 };

@@ -72,7 +72,7 @@ class RunLog {
   const Settings& settings_;
   RunDetail detail_;
   PeakSink peak_;
-  LiveAtPeakSink live_;
+  LiveAtPeakSink live_{peak_};
   DeviceRecording recording_;
   DeviceRecording subgraph_recording_;
   Events events_;

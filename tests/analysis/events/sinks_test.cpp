@@ -25,7 +25,7 @@ TEST(SinksProperty, KeepTheFirstMomentThatHeldTheMost) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     PeakSink peak;
-    LiveAtPeakSink live;
+    LiveAtPeakSink live(peak);
     Events events({&peak, &live});
     std::map<uint32_t, Buffer> buffers;
     Held held;
