@@ -135,6 +135,8 @@ bool take_torch_prefix(std::string_view& line, std::string& writer) {
 std::vector<std::vector<SourceLine>> lines_by_writer(std::string_view text) {
   const bool has_tags = contains(text, "_code]");
   const bool has_bars = contains(text, "%|");
+  // Among other line ends, a lone return is a progress bar's.
+  const char line_end = contains(text, "\n") ? '\n' : '\r';
   std::vector<std::vector<SourceLine>> lines(1);
   TextMap<size_t> writers = {{"", 0}};
   std::string writer;
@@ -142,7 +144,7 @@ std::vector<std::vector<SourceLine>> lines_by_writer(std::string_view text) {
   size_t index = 0;
   for (uint32_t number = 1; !text.empty(); ++number) {
     if (number > kMostSourceLines) fail("it is past the limit of {}", format_count(kMostSourceLines, "line"));
-    const std::string_view whole = text.substr(0, text.find('\n'));
+    const std::string_view whole = text.substr(0, text.find(line_end));
     text.remove_prefix(std::min(whole.size() + 1, text.size()));
     std::string_view line = whole;
     if (!record.empty() && line.starts_with(record)) {

@@ -1,5 +1,6 @@
 #include "read/wrapper/inductor_output.h"
 
+#include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
 #include "support/errors.h"
@@ -30,6 +31,15 @@ TEST(Wrapper, ReadsWhatPyTorchWrites) {
     EXPECT_FALSE(program.unread);
     EXPECT_EQ(program.device, "cpu");
     EXPECT_TRUE(program.kernels.at(0).identity);
+  }
+}
+
+TEST(Wrapper, TakesEachKindOfLineEnd) {
+  const std::string text = WrapperText{"cpp_fused_add_0(x)\nreturn (x, )"}.text();
+  for (const char* line_end : {"\r\n", "\r"}) {
+    const Program program = programs_in(absl::StrReplaceAll(text, {{"\n", line_end}})).at(0);
+    EXPECT_FALSE(program.unread);
+    EXPECT_EQ(program.kernels.size(), 1U);
   }
 }
 
