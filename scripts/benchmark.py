@@ -20,7 +20,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--export", type=Path, metavar="PATH", help="a large .pt2 file, as fxfit-export writes")
     parser.add_argument("--experts", type=Path, metavar="PATH", help="an export of DeepSeek-V3")
-    parser.add_argument("--released", type=Path, metavar="PATH", help="an earlier fxfit, for optimal-cuts")
+    parser.add_argument("--released", type=Path, metavar="PATH", help="an earlier fxfit, for optimal-cuts and release")
     parser.add_argument("--build", type=Path, default=Path("build"), metavar="FOLDER", help="default: build")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS, metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--runs", type=int, default=5, metavar="N", help="samples of each side; default: 5")

@@ -27,6 +27,8 @@ TARGETS_PER_SUBGRAPH = 300
 KERNELS = 20_000
 FILES = 200
 STARTS_PER_RUN = 30
+RUNS_FOR_CLOSE_SIDES = 10
+KERNEL_OPTIONS = ["--device-memory", "64GiB"]
 GPTQ_ON_H100 = ["--calibration", "gptq", "--shape", "input_ids=1x2048", "--device", "h100"]
 GPTQ_RECIPE = "a_stage: {a_modifiers: {GPTQModifier: {targets: Linear, scheme: W4A16, ignore: [lm_head]}}}"
 
@@ -67,6 +69,13 @@ class Bench:
 
     def program(self) -> Path:
         return self.file("program.json", partial(inputs.program_json, self.export))
+
+    def small_exports(self) -> Path:
+        folder = self.scratch / "exports"
+        folder.mkdir(exist_ok=True)
+        for index in range(FILES):
+            shutil.copy(inputs.SMALL_EXPORT, folder / f"{index}.pt2")
+        return folder
 
     def process(self, *command: str | Path) -> Side:
         return partial(run_process, self.tool("measure_process"), command)
@@ -129,8 +138,8 @@ def optimal_cuts(bench: Bench) -> Iterator[Result]:
     job: list[str | Path] = ["check", bench.experts, *GPTQ_ON_H100, *targets, "--cuts", "optimal"]
     sides = [bench.process(bench.fxfit, *job, *more) for more in ([], ["--allocator", "none"])]
     ours, plain, base = interleave(bench.runs, *sides, bench.process(bench.released, *job))
-    yield Overhead("`--cuts optimal` on DeepSeek-V3's experts", "The released program", ours, base, at_most=0.1)
-    yield Overhead("The same with no allocator", "The released program", plain, base, at_most=0.1)
+    yield Overhead("`--cuts optimal` on DeepSeek-V3's experts", "The release", ours, base, at_most=0.1)
+    yield Overhead("The same with no allocator", "The release", plain, base, at_most=0.1)
 
 
 def chain_parse(bench: Bench) -> Iterator[Result]:
@@ -171,10 +180,7 @@ def calls(bench: Bench) -> Iterator[Result]:
 
 
 def jobs(bench: Bench) -> Iterator[Result]:
-    folder = bench.scratch / "exports"
-    folder.mkdir()
-    for index in range(FILES):
-        shutil.copy(inputs.SMALL_EXPORT, folder / f"{index}.pt2")
+    folder = bench.small_exports()
 
     def with_jobs(count: int) -> Sample:
         sample, report = bench.check_with_report(folder, "--jobs", str(count))
@@ -191,6 +197,24 @@ def scaling(
     ours, base = interleave(bench.runs, bench.check(large, *options), bench.check(small, *options))
     yield Overhead(work.format(count), f"The same with {count // 10:,}", ours, base, at_most=12)
     yield Footprint(work.format(count), large, ours)
+
+
+def against_release(bench: Bench) -> Iterator[Result]:
+    if bench.released is None:
+        return
+    chain, wide = bench.generated(inputs.chain, TARGETS), cut_every(TARGETS_PER_SUBGRAPH)
+    works: dict[str, list[str | Path]] = {
+        "The export": [bench.export],
+        "The small exports": [bench.small_exports()],
+        "The chain": [chain, *wide],
+        "The chain, one a subgraph": [chain, *cut_every(1)],
+        "The fan-out": [bench.generated(inputs.fan_out, TARGETS), *wide],
+        "The log": [bench.generated(inputs.kernel_log, KERNELS), *KERNEL_OPTIONS],
+    }
+    for work, arguments in works.items():
+        released = bench.process(bench.released, "check", "--json", *arguments)
+        ours, base = interleave(bench.runs * RUNS_FOR_CLOSE_SIDES, bench.check(*arguments), released)
+        yield Overhead(work, "The release", ours, base, at_most=1)
 
 
 def startup(bench: Bench) -> Iterator[Result]:
@@ -233,8 +257,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
         scaling, "A fan-out to {:,} targets", inputs.fan_out, TARGETS, cut_every(TARGETS_PER_SUBGRAPH)
     ),
     "scale-subgraphs": partial(scaling, "A chain of {:,} targets, one a subgraph", inputs.chain, TARGETS, cut_every(1)),
-    "scale-kernels": partial(
-        scaling, "A log of {:,} kernels", inputs.kernel_log, KERNELS, ["--device-memory", "64GiB"]
-    ),
+    "scale-kernels": partial(scaling, "A log of {:,} kernels", inputs.kernel_log, KERNELS, KERNEL_OPTIONS),
+    "release": against_release,
 }
-ROWS_THAT_NEED_THE_EXPORT = ("export-load", "export-parse", "recipe", "calls")
+ROWS_THAT_NEED_THE_EXPORT = ("export-load", "export-parse", "recipe", "calls", "release")
