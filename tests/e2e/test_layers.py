@@ -69,6 +69,24 @@ def test_formats_and_the_terminal_are_known_in_one_layer_each():
     assert uses <= homes.items()
 
 
+def test_an_analysis_names_no_option_and_branches_on_no_format():
+    analyses = [path for path in SOURCES if layer_of(name_of(path)) == "analysis"]
+    assert len(analyses) > 100
+    assert [name_of(path) for path in analyses if re.search(r'"[^"\n]*--[a-z]|GraphFormat::', path.read_text())] == []
+
+
+def test_each_class_opens_with_what_it_is_for():
+    openings = [
+        (name, line_before)
+        for path in SOURCES
+        for line_before, name in re.findall(
+            r"^(.*)\n(?: *template .*\n)? *class (\w+).*\{$", path.read_text(), re.MULTILINE
+        )
+    ]
+    assert len(openings) > 100
+    assert [name for name, line_before in openings if not line_before.lstrip().startswith("//")] == []
+
+
 def test_a_public_header_needs_no_private_one():
     assert [pair for pair in PAIRS if pair[0].startswith("fxfit/") and not pair[1].startswith("fxfit/")] == []
 

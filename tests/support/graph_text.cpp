@@ -170,6 +170,8 @@ class TextReader {
 Graph graph_from_text(std::string_view text) {
   Graph graph;
   graph.format = GraphFormat::kExport;
+  graph.locals = Locals::kOmitted;
+  graph.keeps_weight_layouts = true;
   TextReader reader(graph);
   for (std::string_view line : split(text, '\n')) {
     for (std::string_view statement : split(line, ';')) reader.read_line(statement);

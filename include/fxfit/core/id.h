@@ -49,6 +49,7 @@ class IdVector : private std::vector<T> {
     return Base::operator[](id.index);
   }
 
+  // All of its ids, for a range-based loop.
   class Ids {
    public:
     struct Iterator {

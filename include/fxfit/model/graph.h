@@ -104,9 +104,17 @@ struct ModuleCall {
 
 enum class GraphFormat : uint8_t { kExport, kPlainFx, kOnnx };
 
+// What a graph knows of how long Python's names hold its tensors.
+enum class Locals : uint8_t {
+  kNoPython,
+  kUnrecordable,
+  kOmitted,  // Another export of the model could record them.
+  kRecorded,
+};
+
 struct Graph {
-  GraphFormat format = GraphFormat::kPlainFx;
-  std::string program;  // Its name, in an archive that holds several.
+  GraphFormat format = GraphFormat::kPlainFx;  // For the report. Analyses go by the facts below.
+  std::string program;                         // Its name, in an archive that holds several.
 
   StringPool strings;
   Expressions expressions;
@@ -124,7 +132,8 @@ struct Graph {
   std::vector<StringId> class_names;  // Bare and interned.
   std::vector<WeightId> module_weights;
   bool records_base_classes = false;
-  bool records_locals = false;
+  Locals locals = Locals::kUnrecordable;
+  bool keeps_weight_layouts = false;          // A Linear's weight is outputs by inputs, as PyTorch has it.
   bool keeps_mask = false;                    // The model builds its attention mask even for a batch with no padding.
   bool branches_after_layers = false;         // On an argument, which llm-compressor's tracer cannot follow.
   std::vector<std::string> no_split_classes;  // The model's `_no_split_modules`, where the file records them.

@@ -16,6 +16,7 @@ using Size = std::optional<int64_t>;
 // N and D together, and T for packed sequences.
 using Layout = std::string_view;
 
+// Reads one attention call's arguments, whichever operator it is.
 class AttentionCall {
  public:
   AttentionCall(const Graph& graph, const BoundSizes& sizes, CallArguments arguments)

@@ -116,7 +116,7 @@ Findings calibration_caveats(const Job& job) {
   if (!settings.recipe) check_short_form(job.model(), settings, findings);
   if (job.assumes_eager_attention()) findings.emplace_back(EagerAttentionAssumed());
   if (settings.ranks > 1) findings.emplace_back(UnvalidatedRanks{settings.ranks});
-  if (graph.format == GraphFormat::kExport && !graph.records_locals) findings.emplace_back(LocalsNotRecorded());
+  if (graph.locals == Locals::kOmitted) findings.emplace_back(LocalsNotRecorded());
   return findings;
 }
 

@@ -24,6 +24,7 @@ IdVector<CallId, CallId> find_fold_roots(const Graph& graph, const ModuleSet& ta
   return roots;
 }
 
+// Groups nodes into the units that llm-compressor's tracer sees as one call each.
 class Folder {
  public:
   Folder(const Graph& graph, const ModuleSet& targets)

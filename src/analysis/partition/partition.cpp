@@ -7,6 +7,7 @@ namespace {
 
 constexpr uint32_t kNowhere = UINT32_MAX;
 
+// Names what each subgraph holds, reads and leaves to later ones.
 class SubgraphLister {
  public:
   SubgraphLister(const Graph& graph, const RunOrder& order, GraphResult& result)

@@ -12,8 +12,8 @@
 namespace fxfit {
 
 Model::Model(Graph graph, bool is_calibrated) : graph_(std::move(graph)), calls_(graph_) {
-  const bool runs_in_python = graph_.format != GraphFormat::kOnnx;
-  if (runs_in_python && !graph_.records_locals) hold_likely_locals(graph_, *calls_);
+  const bool runs_in_python = graph_.locals != Locals::kNoPython;
+  if (runs_in_python && graph_.locals != Locals::kRecorded) hold_likely_locals(graph_, *calls_);
   if (is_calibrated) {
     const size_t fused_calls = graph_.calls.size();
     split_experts(graph_);

@@ -26,7 +26,7 @@ struct LinearShape {
   std::optional<int64_t> inputs;
 };
 
-// An export keeps a weight as PyTorch has it. Elsewhere it may be turned round, so the tensors around the call decide.
+// Where a weight may be turned round, the tensors around the call decide.
 LinearShape linear_shape(const Model& model, const BoundSizes& sizes, ModuleId module) {
   const Graph& graph = model.graph();
   const WeightId id = model.tree().main_weight(module);
@@ -34,7 +34,7 @@ LinearShape linear_shape(const Model& model, const BoundSizes& sizes, ModuleId m
   LinearShape stored;
   if (weight != nullptr && weight->sizes.size() == 2) stored = {weight->sizes[0], weight->sizes[1]};
   const bool is_plain =
-      stored.inputs && graph.format == GraphFormat::kExport && weight->dtype.is_floating() &&
+      stored.inputs && graph.keeps_weight_layouts && weight->dtype.is_floating() &&
       std::ranges::any_of(graph.classes_of(module), [&](StringId name) { return graph.strings[name] == "Linear"; });
   if (is_plain || !model.first_call(module)) return stored;
   const CallTensors tensors = model.calls().tensors(model.first_call(module));

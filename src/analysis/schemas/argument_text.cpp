@@ -21,6 +21,7 @@ bool has_plain_strides(const BoundSizes& bound, std::span<const ExprId> sizes, s
   return true;
 }
 
+// Writes an argument as Python prints it, with a tensor as its type.
 class ArgumentWriter {
  public:
   ArgumentWriter(const Graph& graph, const BoundSizes& sizes, std::string& text)

@@ -13,6 +13,7 @@
 namespace fxfit {
 namespace {
 
+// Counts the calls of each distinct schema key.
 class SchemaCounter {
  public:
   SchemaCounter(const Graph& graph, const BoundSizes& sizes, SchemaKeyKind kind)

@@ -54,7 +54,11 @@ void mark_stride_symbols(Graph& graph) {
 // Reads the root of a program: its graph, and what describes the graph's inputs, modules and sizes.
 class ProgramReader {
  public:
-  explicit ProgramReader(Graph& graph) : context_(graph), main_(context_, 0) { graph.format = GraphFormat::kExport; }
+  explicit ProgramReader(Graph& graph) : context_(graph), main_(context_, 0) {
+    graph.format = GraphFormat::kExport;
+    graph.locals = Locals::kOmitted;
+    graph.keeps_weight_layouts = true;
+  }
 
   void read(json::Value& program) {
     json::for_each_field(program, [&](std::string_view key, json::Value& value) {

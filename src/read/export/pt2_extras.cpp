@@ -163,7 +163,7 @@ void read_fxfit_extra(PaddedText extra, Graph& graph) {
         json::for_each_field(value, [&](std::string_view name, json::Value& node) {
           graph.values[index.value(name)].held_until = index.node(node);
         });
-        graph.records_locals = true;
+        graph.locals = Locals::kRecorded;
       } else if (key == "repeats") {
         json::for_each_element(value, [&](json::Value& entry) { repeats.push_back(read_repeat(entry, index)); });
       }

@@ -298,6 +298,7 @@ Graph read_onnx(std::string_view bytes) {
   onnx_reader::inline_functions(model);
   Graph graph;
   graph.format = GraphFormat::kOnnx;
+  graph.locals = Locals::kNoPython;
   onnx_reader::Reader(model, graph).read(model.graph());
   return graph;
 }

@@ -16,7 +16,7 @@ constexpr std::string_view kPassedOn = R"(x: f32[1]
 
 Graph with_recorded_locals(std::string_view text) {
   Graph graph = graph_from_text(text);
-  graph.records_locals = true;
+  graph.locals = Locals::kRecorded;
   return graph;
 }
 

@@ -35,14 +35,16 @@ std::string error(const std::string& extra) {
 
 TEST(FxfitExtra, PositionsOfHeldValuesCountCallsAlone) {
   const Graph graph = chain_with(R"({"held_until": {"a": 2}})");
-  EXPECT_TRUE(graph.records_locals);
+  EXPECT_EQ(graph.locals, Locals::kRecorded);
   for (const Value& value : graph.values) {
     const std::string_view until = value.held_until ? graph.strings[graph.main.nodes[value.held_until].name] : "";
     EXPECT_EQ(until, graph.strings[value.name] == "a" ? "c" : "");
   }
 }
 
-TEST(FxfitExtra, AnOlderFileRecordsNoLocals) { EXPECT_FALSE(chain_with(R"({"tied_weights": []})").records_locals); }
+TEST(FxfitExtra, AnOlderFileRecordsNoLocals) {
+  EXPECT_EQ(chain_with(R"({"tied_weights": []})").locals, Locals::kOmitted);
+}
 
 TEST(FxfitExtra, LocalsOfAnotherProgramAreRefused) {
   EXPECT_THAT(error(R"({"held_until": {"d": 2}})"), HasSubstr("the program has no value 'd'"));

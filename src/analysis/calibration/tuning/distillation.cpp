@@ -105,7 +105,7 @@ class Qad : public Modifier {
     fields_.report_unread(session);
     const Settings& settings = session.settings();
     if (settings.pipeline == PipelineKind::kIndependent || settings.pipeline == PipelineKind::kDataFree) {
-      fail_at(fields_.map(), "it runs only under --pipeline sequential");
+      fail_at(fields_.map(), "it runs only with the pipeline set to 'sequential'");
     }
     if (settings.ranks > 1) session.cannot_model("QADModifier.ranks");
     if (quantized(session, session.modules()).empty()) {

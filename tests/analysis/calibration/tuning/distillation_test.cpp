@@ -27,7 +27,7 @@ TEST(Qad, RefusesWhatUpstreamRaisesFor) {
   using testing::HasSubstr;
   using testing::ThrowsMessage;
   EXPECT_THAT([] { distill("", kRounding, 1, PipelineKind::kIndependent); },
-              ThrowsMessage<Error>(HasSubstr("--pipeline sequential")));
+              ThrowsMessage<Error>(HasSubstr("pipeline set to 'sequential'")));
   EXPECT_THAT([] { distill("", "WandaPruningModifier: {sparsity: 0.5}"); },
               ThrowsMessage<Error>(HasSubstr("after a modifier that quantizes")));
 }
