@@ -97,6 +97,8 @@ class Events {
   void mark(const Mark& mark) {
     for (EventSink* sink : sinks_) sink->mark(mark);
   }
+  // The sinks hear no more, which spares them the frees at the end of a run.
+  void stop() { sinks_.clear(); }
   void empty_cache() {
     for (EventSink* sink : sinks_) sink->empty_cache();
   }

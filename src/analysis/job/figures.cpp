@@ -25,15 +25,17 @@ class ActivationMeter {
       : sized_(sized),
         explains_(explains),
         events_(explains ? std::vector<EventSink*>{&peak_, &live_} : std::vector<EventSink*>{&peak_}) {}
+  ~ActivationMeter() { events_.stop(); }
 
   Reading measure(const RunOrder& order, Range positions) {
     if (positions.empty()) return {};
     const Script script = sized_.memory.script(order, positions, View::kGraph);
+    frame_.clear();
     events_.mark({.step = script.nodes.front().index});
     peak_.restart();
     live_.restart();
-    Frame frame = player_.fetch(script);
-    player_.play(script, frame);
+    frame_ = player_.fetch(script);
+    player_.play(script, frame_);
     return {peak_.peak_of_activations(Place::kDevice), peak_.peak(Place::kDevice), explains_ ? explain() : nullptr};
   }
 
@@ -56,6 +58,7 @@ class ActivationMeter {
   LiveAtPeakSink live_{peak_};
   Events events_;
   NodePlayer player_{events_};
+  Frame frame_;
 };
 
 // Puts together one result's figures, from the job's runs and from its graph as it was traced.
