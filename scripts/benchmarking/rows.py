@@ -99,7 +99,7 @@ def cut_every(targets: int) -> list[str]:
 def export_load(bench: Bench) -> Iterator[Result]:
     with peer_process(peers.export_loading, bench.export) as peer:
         ours, theirs = interleave(bench.runs, bench.check(bench.export), partial(peer, "torch.export.load"))
-    yield Speedup("`check --json` of the export", "`torch.export.load`", ours, theirs, at_least=200)
+    yield Speedup("The export", "`torch.export.load`", ours, theirs, at_least=200)
 
 
 def export_parse(bench: Bench) -> Iterator[Result]:
@@ -110,8 +110,8 @@ def export_parse(bench: Bench) -> Iterator[Result]:
 
     with peer_process(peers.json_parsing, program) as peer:
         ours, loads, bare = interleave(bench.runs, bench.check(bench.export), partial(peer, "json.loads"), bare_parse)
-    yield Speedup("`check --json` of the export", "`json.loads` of its program", ours, loads, at_least=3)
-    yield Overhead("`check --json` of the export", "A bare simdjson parse of its program", ours, bare, at_most=0.75)
+    yield Speedup("The export", "`json.loads`", ours, loads, at_least=3)
+    yield Overhead("The export", "A bare simdjson parse", ours, bare, at_most=0.75)
     yield Footprint("The export", program, ours)
 
 
@@ -120,7 +120,7 @@ def recipe(bench: Bench) -> Iterator[Result]:
     on_device = bench.check(*gptq, "--device", "h200")
     base, ours, with_allocator = interleave(bench.runs, bench.check(bench.export), bench.check(*gptq), on_device)
     yield Overhead("The export with a GPTQ recipe", "Its plain check", ours, base, at_most=1.5)
-    yield Overhead("The same with the allocator", "Its plain check", with_allocator, base, at_most=1.5)
+    yield Overhead("With the allocator too", "Its plain check", with_allocator, base, at_most=1.5)
 
 
 def experts(bench: Bench) -> Iterator[Result]:
@@ -139,7 +139,7 @@ def optimal_cuts(bench: Bench) -> Iterator[Result]:
     sides = [bench.process(bench.fxfit, *job, *more) for more in ([], ["--allocator", "none"])]
     ours, plain, base = interleave(bench.runs, *sides, bench.process(bench.released, *job))
     yield Overhead("`--cuts optimal` on DeepSeek-V3's experts", "The release", ours, base, at_most=0.1)
-    yield Overhead("The same with no allocator", "The release", plain, base, at_most=0.1)
+    yield Overhead("With no allocator", "The release", plain, base, at_most=0.1)
 
 
 def chain_parse(bench: Bench) -> Iterator[Result]:
@@ -149,7 +149,7 @@ def chain_parse(bench: Bench) -> Iterator[Result]:
         check = bench.check(chain, *cut_every(TARGETS_PER_SUBGRAPH))
         ours, *others = interleave(bench.runs, check, *(partial(peer, job) for job in jobs))
     for job, theirs in zip(jobs, others, strict=True):
-        yield Speedup("`check --json` of the chain", f"`{job}`", ours, theirs, at_least=5)
+        yield Speedup("The chain", f"`{job}`", ours, theirs, at_least=5)
 
 
 def partition(bench: Bench) -> Iterator[Result]:
@@ -176,7 +176,7 @@ def calls(bench: Bench) -> Iterator[Result]:
         walk = bench.inner_loop("argument_walk/export")
         ours, *others = interleave(bench.runs, walk, *(partial(peer, job) for job in targets))
         for (job, target), theirs in zip(targets.items(), others, strict=True):
-            yield Speedup("Walking those calls' arguments", f"`{job}`", ours, theirs, at_least=target)
+            yield Speedup("Walking their arguments", f"`{job}`", ours, theirs, at_least=target)
 
 
 def jobs(bench: Bench) -> Iterator[Result]:
@@ -195,7 +195,7 @@ def scaling(
 ) -> Iterator[Result]:
     large, small = (bench.generated(generator, size) for size in (count, count // 10))
     ours, base = interleave(bench.runs, bench.check(large, *options), bench.check(small, *options))
-    yield Overhead(work.format(count), f"The same with {count // 10:,}", ours, base, at_most=12)
+    yield Overhead(work.format(count), "A tenth", ours, base, at_most=12)
     yield Footprint(work.format(count), large, ours)
 
 

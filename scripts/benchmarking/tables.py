@@ -57,7 +57,7 @@ class Speedup:
 
 @dataclass(frozen=True)
 class Overhead:
-    TITLE: ClassVar = "Against a floor, and at ten times the input"
+    TITLE: ClassVar = "Against a base"
     COLUMNS: ClassVar = ("Work", "Base", "Time", "Base time", "Ratio", "At most", "Met", "Runs")
     work: str
     against: str
@@ -93,8 +93,8 @@ def markdown_tables(results: Sequence[Result]) -> str:
     sections = []
     for kind in (Speedup, Overhead, Footprint):
         if rows := [result.cells() for result in results if isinstance(result, kind)]:
-            lines = [list(kind.COLUMNS), ["---"] * len(kind.COLUMNS), *rows]
-            sections.append(f"### {kind.TITLE}\n\n" + "\n".join(f"| {' | '.join(cells)} |" for cells in lines))
+            head, *body = (f"| {' | '.join(cells)} |" for cells in (kind.COLUMNS, *rows))
+            sections.append("\n".join([f"### {kind.TITLE}\n", head, "|---" * len(kind.COLUMNS) + "|", *body]))
     return "\n\n".join(sections)
 
 
