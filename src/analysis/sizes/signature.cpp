@@ -119,6 +119,7 @@ std::vector<std::string> name_outputs(const Graph& graph) {
 std::vector<std::string> name_inputs(const Graph& graph) {
   if (graph.signature) return name_inputs_by_trees(graph, *graph.signature);
   std::vector<std::string> names;
+  names.reserve(graph.user_inputs.size());
   for (ValueId input : graph.user_inputs) names.emplace_back(input ? graph.name_of(input) : "");
   return names;
 }

@@ -94,9 +94,11 @@ TEST(JsonReport, HasADeviceObjectWithNoDevice) {
 
 TEST(JsonWriter, WritesTextsOfAnyLengthAcrossChunks) {
   std::mt19937 random(4);
-  std::vector<std::string> texts;
-  for (int index = 0; index < 200; ++index) {
-    texts.push_back(std::string(random() % (size_t{1} << random() % 18), 'a') + (index % 3 == 0 ? "\n" : ""));
+  std::vector<std::string> texts(200);
+  for (std::string& text : texts) {
+    const size_t longest = size_t{1} << random() % 18;
+    text.assign(random() % longest, 'a');
+    if (random() % 3 == 0) text += '\n';
   }
   const std::string written = written_by([&](Sink& sink) {
     JsonWriter json(sink);
