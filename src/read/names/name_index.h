@@ -39,8 +39,11 @@ class NameIndex {
     return add(key.hash, {added, make(added)});
   }
 
-  // For a name that the pool already has, and the index does not.
-  void add(StringId name, IdType id) { add(hash_of(pool_[name]), {name, id}); }
+  // For a name that the pool already has. Gives the name's first id: repeats would share a hash, and cost a scan each.
+  IdType add(StringId name, IdType id) {
+    const IdType first = find(pool_[name]);
+    return first ? first : add(hash_of(pool_[name]), {name, id});
+  }
 
  private:
   struct Entry {
