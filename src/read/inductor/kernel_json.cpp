@@ -98,14 +98,10 @@ bool is_kernel_key(std::string_view key) {
 std::vector<KernelMeta> read_kernel_json(PaddedText text) {
   const std::string_view all = text.view();
   RecordReader reader(all);
-  std::optional<json::Document> document;
+  json::Document document;
   const auto read = [&](PaddedText part, size_t line) {
-    if (document) {
-      document->load(part, line);
-    } else {
-      document.emplace(part, line);
-    }
-    document->read([&](json::Value& root) { reader.read_root(root); });
+    document.load(part, line);
+    document.read([&](json::Value& root) { reader.read_root(root); });
   };
 
   if (!is_json_lines(all)) {

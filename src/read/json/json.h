@@ -133,6 +133,7 @@ void for_each_element(Value& value, Visit&& visit) {
 // One JSON object or array. Errors, the visitor's too, get the line and column at which reading stopped.
 class Document {
  public:
+  Document() = default;  // It has no text until one is loaded.
   // `first_line` is for a text that is part of a file.
   explicit Document(PaddedText text, size_t first_line = 1) { load(text, first_line); }
 

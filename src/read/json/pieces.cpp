@@ -1,7 +1,6 @@
 #include "read/json/pieces.h"
 
 #include <algorithm>
-#include <optional>
 #include <string>
 
 #include "fxfit/core/limits.h"
@@ -16,7 +15,7 @@ bool try_each_field_in_pieces(std::string_view text, absl::FunctionRef<void(std:
   if (text.size() < 2 * piece_bytes || text.size() > limits::kTextBytes) return false;
   if (!contains(text.substr(piece_bytes, piece_bytes), kSeam)) return false;
 
-  std::optional<Document> document;
+  Document document;
   std::string piece;
   std::string last_key;
   try {
@@ -25,8 +24,8 @@ bool try_each_field_in_pieces(std::string_view text, absl::FunctionRef<void(std:
       const bool is_last = seam == std::string_view::npos;
       piece.reserve(piece.size() + std::min(seam, text.size()) + 2 * PaddedText::kPadding);
       piece.append(text.substr(0, seam)).append(is_last ? "" : "}]}");
-      document ? document->load(PaddedText::of(piece)) : void(document.emplace(PaddedText::of(piece)));
-      document->read([&](Value& root) {
+      document.load(PaddedText::of(piece));
+      document.read([&](Value& root) {
         for_each_field(root, [&](std::string_view key, Value& value) { visit(last_key = key, value); });
       });
       if (is_last) return true;
