@@ -47,7 +47,7 @@ std::optional<Kind> refusal_from(Action&& action) {
 
 inline Names names(const GraphResult& result, Range list) {
   Names found;
-  for (StringId name : result.names(list)) found.emplace_back(result.strings[name]);
+  for (const auto name : result.names(list)) found.push_back(name_of(result.strings, name));
   return found;
 }
 

@@ -26,7 +26,7 @@ inline SubgraphResult& add_subgraph(Report& report, std::string_view target, Byt
   GraphResult& graph = report.graphs.back();
   SubgraphResult& subgraph = graph.subgraphs.emplace_back();
   subgraph.targets = {graph.name_lists.size(), graph.name_lists.size() + 1};
-  graph.name_lists.push_back(graph.strings.add(target));
+  graph.name_lists.push_back({graph.strings.add(target)});
   subgraph.device.weights = need;
   subgraph.fits = need.fits(report.settings.device_budget().value_or(0));
   DeviceNeed& run = graph.run.device;

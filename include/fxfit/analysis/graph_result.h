@@ -14,6 +14,7 @@
 #include "fxfit/core/dtype.h"
 #include "fxfit/core/id.h"
 #include "fxfit/core/string_pool.h"
+#include "fxfit/model/copies.h"
 
 // All that the analyses found about one graph. Every rendering reads this and nothing else.
 namespace fxfit {
@@ -110,8 +111,8 @@ struct OptimalCuts {
 struct GraphResult : JobResult {
   GraphFormat format = {};
 
-  StringPool strings;  // For every StringId in this result.
-  std::vector<StringId> name_lists;
+  StringPool strings;                      // For every StringId in this result.
+  std::vector<Copy<StringId>> name_lists;  // A target has a string of its own, and so no number.
 
   std::vector<InputShape> shapes;
   std::vector<SymbolSize> dims;
@@ -129,7 +130,7 @@ struct GraphResult : JobResult {
   Bytes peak_with_workspace_bytes;
   WholeModelResult whole_model;
 
-  [[nodiscard]] std::span<const StringId> names(Range list) const { return list.of(name_lists); }
+  [[nodiscard]] std::span<const Copy<StringId>> names(Range list) const { return list.of(name_lists); }
 };
 
 }  // namespace fxfit

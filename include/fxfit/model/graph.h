@@ -23,6 +23,7 @@ using WeightId = Id<struct WeightTag>;
 using OperatorId = Id<struct OperatorTag>;
 using ModuleId = Id<struct ModuleTag>;
 using CallId = Id<struct CallTag>;
+using RepeatId = Id<struct RepeatTag>;
 
 // Equal types are stored once.
 struct TensorType {
@@ -47,6 +48,7 @@ struct Value {
   ExprId scalar = {};      // Of a scalar, where the file gives it.
   WeightId weight = {};    // If it is one.
   NodeId held_until = {};  // The last node during which a Python name held it, if the graph records locals.
+  RepeatId repeat = {};
 };
 
 // A parameter, buffer or constant.
@@ -54,6 +56,7 @@ struct Weight {
   StringId name;
   TypeId type;            // None if its size is unknown.
   WeightId tied_to = {};  // The weight that owns its storage, where the file shows that. An owner is tied to none.
+  uint32_t copy = 0;      // Its number in a repeat, whose copies all have the first one's `name`.
 };
 
 struct Operator {
@@ -76,6 +79,7 @@ struct Node {
   CallId call = {};      // The innermost module call that it runs in, or that it is. None in the root module.
   Range arguments = {};  // In Body::arguments.
   Range results = {};    // In Body::results.
+  RepeatId repeat = {};
 };
 
 // A list of nodes in program order, each after all that it reads. A nested one has a placeholder for each operand.
@@ -94,12 +98,24 @@ struct Module {
   Range classes = {};            // In Graph::class_names: its own class, then any recorded bases. May be empty.
   Range weights = {};            // In Graph::module_weights: all that it holds, if it is called as an opaque module.
   int64_t attention_window = 0;  // 0 if none is recorded.
+  ModuleId original = {};        // For a later copy in a repeat, the first.
 };
 
 // One call of a module. The root module is the program itself, and has none. A parent comes before its children.
 struct ModuleCall {
   ModuleId module;
   CallId parent = {};
+  RepeatId repeat = {};
+};
+
+// Nodes of the main body that run `count` times in a row, as for each of a block's experts. Its nodes, values and calls
+// are stored once, and stand for all their copies. A value that is held until its own producer is held until the next
+// copy of that. Modules and weights are stored for each copy, one copy after another, since patterns tell them apart.
+struct Repeat {
+  Range nodes;
+  uint32_t count = 0;
+  Range modules;  // Of the first copy, as are the weights. The first module holds the others.
+  Range weights;
 };
 
 enum class GraphFormat : uint8_t { kExport, kPlainFx, kOnnx };
@@ -140,6 +156,7 @@ struct Graph {
 
   Body main;
   IdVector<BodyId, Body> nested;  // A body comes after those that it holds.
+  IdVector<RepeatId, Repeat> repeats;
 
   IdVector<ModuleId, Module> modules;
   IdVector<CallId, ModuleCall> calls;
@@ -174,6 +191,9 @@ struct Graph {
   [[nodiscard]] std::string_view name_of(OperatorId op) const { return op ? strings[operators[op].name] : ""; }
   [[nodiscard]] std::string_view path_of(ModuleId module) const { return strings[modules[module].path]; }
   [[nodiscard]] std::string_view path_of(CallId call) const { return call ? path_of(calls[call].module) : ""; }
+  [[nodiscard]] ModuleId original_of(ModuleId module) const {
+    return modules[module].original ? modules[module].original : module;
+  }
   [[nodiscard]] WeightId owner_of(WeightId weight) const {
     return weights[weight].tied_to ? weights[weight].tied_to : weight;
   }

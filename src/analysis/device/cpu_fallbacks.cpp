@@ -9,6 +9,7 @@
 #include "fxfit/core/checked.h"
 #include "fxfit/core/embedded.h"
 #include "fxfit/core/text.h"
+#include "fxfit/model/copies.h"
 
 namespace fxfit {
 
@@ -39,7 +40,7 @@ std::vector<OperatorCalls> cpu_fallbacks(const Graph& graph, Backend backend,
   IdVector<OperatorId, int64_t> counts(graph.operators.size());
   const auto count_nodes = [&](const Body& body) {
     for (const Node& node : body.nodes) {
-      if (node.op) ++counts[node.op];
+      if (node.op) counts[node.op] += copies_in(graph, node.repeat);
     }
   };
   count_nodes(graph.main);

@@ -36,6 +36,7 @@ struct Mark {
   Phase phase = Phase::kRunning;
   uint32_t step = 0;     // The source's own position: a node, or a line.
   StringId module = {};  // The path of the module that is being worked on, if there is one.
+  uint32_t copy = 0;     // Of that node.
 };
 
 // Listens to events, and knows nothing of where they come from.

@@ -11,14 +11,14 @@ namespace {
 // The causes of unknown sizes, by kind.
 struct Gaps {
   std::vector<ExprId> dimensions;
-  std::vector<StringId> unsized;
-  std::vector<StringId> opaque;
+  std::vector<std::string> unsized;
+  std::vector<std::string> opaque;
 };
 
 Gaps find_gaps(const SizedModel& sized) {
   const Graph& graph = sized.graph;
   Gaps gaps;
-  const auto add_tensor = [&](TypeId type, StringId name) {
+  const auto add_tensor = [&](TypeId type, Copy<StringId> name) {
     if (sized.sizes.storage_bytes(type).known()) return;
     const size_t before = gaps.dimensions.size();
     if (type) {
@@ -28,24 +28,26 @@ Gaps find_gaps(const SizedModel& sized) {
         }
       }
     }
-    if (gaps.dimensions.size() == before) gaps.unsized.emplace_back(name);
+    if (gaps.dimensions.size() == before) gaps.unsized.push_back(name_of(graph.strings, name));
   };
-  for (const Storage& storage : sized.memory.storages().all) {
-    if (!storage.weight && !storage.bytes.known())
-      add_tensor(graph.values[storage.creator].type, graph.values[storage.creator].name);
+  const Storages& storages = sized.memory.storages();
+  for (uint32_t serial = 0; serial < storages.serials; ++serial) {
+    const auto [id, copy] = storages.find(serial);
+    const Value& creator = graph.values[storages.all[id].creator];
+    if (!storages.all[id].bytes.known()) add_tensor(creator.type, {creator.name, copy});
   }
   if (!sized.weights.resident.known()) {
-    for (const Weight& weight : graph.weights) add_tensor(weight.type, weight.name);
+    for (const Weight& weight : graph.weights) add_tensor(weight.type, {weight.name, weight.copy});
   }
   for (const Node& node : graph.main.nodes) {
     if (hides_activations(graph, node))
-      gaps.opaque.emplace_back(node.call ? graph.modules[graph.calls[node.call].module].path : node.name);
+      gaps.opaque.emplace_back(node.call ? graph.path_of(node.call) : graph.strings[node.name]);
   }
   if (!gaps.dimensions.empty() || !gaps.unsized.empty()) return gaps;
   for (NodeId id : graph.main.nodes.ids()) {  // A call whose workspace its rule cannot read.
     const NodeNeed* need = sized.memory.need_of(id);
     if (need != nullptr && !need->workspace.peak_beyond({}).known()) {
-      gaps.unsized.emplace_back(graph.main.nodes[id].name);
+      gaps.unsized.emplace_back(graph.strings[graph.main.nodes[id].name]);
     }
   }
   return gaps;
@@ -84,11 +86,6 @@ std::vector<std::string> unmodelled_ops(const SizedModel& sized) {
 Findings unknown_sizes(const SizedModel& sized, const SymbolValues& symbols) {
   const Graph& graph = sized.graph;
   const Gaps gaps = find_gaps(sized);
-  const auto names = [&](const std::vector<StringId>& ids) {
-    std::vector<std::string> texts(ids.size());
-    std::ranges::transform(ids, texts.begin(), [&](StringId id) { return graph.strings[id]; });
-    return texts;
-  };
   Findings causes;
   std::vector<std::string> unbound;
   for (SymbolId symbol : symbols_in(graph.expressions, gaps.dimensions)) {
@@ -100,9 +97,9 @@ Findings unknown_sizes(const SizedModel& sized, const SymbolValues& symbols) {
     causes.emplace_back(UnevaluatedSize{graph.format, graph.missing_sizes_advice});
   }
   if (!gaps.opaque.empty()) {
-    causes.emplace_back(OpaqueModules{names(gaps.opaque)});
+    causes.emplace_back(OpaqueModules{gaps.opaque});
   } else if (!gaps.unsized.empty()) {
-    causes.emplace_back(UnsizedValues{names(gaps.unsized), graph.format, graph.missing_sizes_advice});
+    causes.emplace_back(UnsizedValues{gaps.unsized, graph.format, graph.missing_sizes_advice});
   }
   return causes;
 }

@@ -29,9 +29,9 @@ class ActivationMeter {
 
   Reading measure(const RunOrder& order, Range positions) {
     if (positions.empty()) return {};
-    const Script script = sized_.memory.script(order, positions, View::kGraph);
+    const Script script = sized_.memory.script(order, positions, View::kGraph, Extent::kBrief);
     frame_.clear();
-    events_.mark({.step = script.nodes.front().index});
+    events_.mark({.step = script.nodes.front().index, .copy = script.copy_at(0)});
     peak_.restart();
     live_.restart();
     frame_ = player_.fetch(script);
@@ -44,9 +44,9 @@ class ActivationMeter {
     const Graph& graph = sized_.graph;
     const Holdings& worst = peak_.worst(Place::kDevice);
     const Node& node = graph.main.nodes[NodeId(worst.mark.step)];
-    return std::make_shared<const Peak>(Peak{.node = std::string(graph.strings[node.name]),
+    return std::make_shared<const Peak>(Peak{.node = name_of(graph.strings, {node.name, worst.mark.copy}),
                                              .op = std::string(graph.name_of(node.op)),
-                                             .module = std::string(graph.path_of(node.call)),
+                                             .module = std::string(path_of(graph, {node.call, worst.mark.copy})),
                                              .live_bytes = worst[Purpose::kActivations],
                                              .workspace_bytes = worst[Purpose::kWorkspace],
                                              .largest = sized_.describe(live_.largest(kTensorsShown))});

@@ -27,7 +27,7 @@ WeightTotals total_weights(const Graph& graph, const BoundSizes& sizes) {
   for (WeightId id : graph.weights.ids()) {
     const Bytes bytes = sizes.storage_bytes(graph.weights[id].type);
     if (!graph.weights[id].tied_to) totals.resident += bytes;
-    if (!is_read[id]) {
+    if (!is_read[id] && graph.weights[id].copy == 0) {  // A repeat reads all of its weights.
       totals.unread += bytes;
     } else if (!is_counted[graph.owner_of(id)]) {
       is_counted[graph.owner_of(id)] = true;
@@ -154,22 +154,31 @@ bool MemoryModel::views_agree() const {
 }
 
 std::vector<Bytes> MemoryModel::crossing_bytes(const RunOrder& order) const {
-  IdVector<StorageId, Range> crosses(storages_.all.size());  // The cuts, each named by the position after it.
+  struct Crossing {
+    StorageId storage;
+    Range cuts;  // Each is named by the position after it.
+  };
+  std::vector<Crossing> crosses(storages_.serials);
+  auto steady = order.steady.begin();
   for (uint32_t position = 0; position < order.nodes.size(); ++position) {
-    const Node& node = graph_.main.nodes[order.nodes[position]];
+    if (steady != order.steady.end() && position == steady->begin) position = (steady++)->end;
+    const auto [id, copy] = order.at(position);
+    const Node& node = graph_.main.nodes[id];
     for (ValueId value : graph_.main.results_of(node)) {
-      storages_.for_each_held_by(graph_, graph_.main, value, [&](StorageId storage) {
-        Range& cuts = crosses[storage];
-        if (cuts.end == 0) cuts = node.kind == NodeKind::kPlaceholder ? Range(0, 1) : Range(position + 1, position + 1);
-        cuts.end = std::max(cuts.end, order.read_until[value]);
+      storages_.for_each_held_by(graph_, graph_.main, value, [&, number = copy](StorageId storage) {
+        if (storages_.all[storage].weight) return;
+        auto& [known, cuts] = crosses[storages_.all[storage].serial(number)];
+        if (!known) cuts = node.kind == NodeKind::kPlaceholder ? Range(0, 1) : Range(position + 1, position + 1);
+        known = storage;
+        cuts.end = std::max(cuts.end, order.end_of_reads({value, number}));
       });
     }
   }
   std::vector<RunningBytes> changes(order.nodes.size() + 2);
-  for (StorageId id : storages_.all.ids()) {
-    if (storages_.all[id].weight || crosses[id].empty()) continue;
-    changes[crosses[id].begin].add(bytes(View::kPython)[id]);
-    changes[crosses[id].end].remove(bytes(View::kPython)[id]);
+  for (const auto& [storage, cuts] : crosses) {
+    if (cuts.empty()) continue;
+    changes[cuts.begin].add(bytes(View::kPython)[storage]);
+    changes[cuts.end].remove(bytes(View::kPython)[storage]);
   }
   std::vector<Bytes> crossing(order.nodes.size() + 1);
   RunningBytes live;

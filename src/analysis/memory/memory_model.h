@@ -27,11 +27,11 @@ class MemoryModel {
   MemoryModel& operator=(const MemoryModel&) = delete;
   ~MemoryModel() = default;
 
-  Script script(const RunOrder& order, Range positions, View view) {
-    return {tracer_.trace(order, positions, view), &needs_, &bytes(view)};
+  Script script(const RunOrder& order, Range positions, View view, Extent extent = Extent::kFull) {
+    return {tracer_.trace(order, positions, view, extent), &needs_, &bytes(view)};
   }
 
-  // For each position and the end, the activations that are live across a cut before it.
+  // For each position and the end, the activations that are live across a cut before it. No cut is steady.
   [[nodiscard]] std::vector<Bytes> crossing_bytes(const RunOrder& order) const;
 
   // Whether both views give the same scripts, as where there is no Python, or every module is one node.

@@ -25,14 +25,14 @@ Frame NodePlayer::fetch(const Script& script, uint32_t stream) {
   }
 
   size_t next = 0;
-  for (uint32_t step = 0; step < script.nodes.size(); ++step) {
+  const auto play_step = [&](uint32_t step) {
     const auto allocate_results = [&] {
       for (; next < script.ranges.size() && script.ranges[next].first <= step; ++next) {
         if (!script.ranges[next].is_input) frame[next] = allocate(script, script.ranges[next]);
       }
     };
     observe(step, Moment::kBefore);
-    events_.mark({.phase = phase, .step = script.nodes[step].index});
+    events_.mark({.phase = phase, .step = script.nodes[step].index, .copy = script.copy_at(step)});
     const NodeNeed* need = script.needs->find(script.nodes[step]);
     Buffer nested = need == nullptr || need->nested == Bytes() ? Buffer() : events_.allocate({.bytes = need->nested});
     if (need != nullptr) start_blas(need->workspace);
@@ -45,6 +45,9 @@ Frame NodePlayer::fetch(const Script& script, uint32_t stream) {
     nested.reset();
     observe(step, Moment::kAfter);
     for (uint32_t index = first_dropped[step]; index != kEnd; index = next_dropped[index]) frame[index].reset();
+  };
+  for (const Range steps : script.played) {
+    for (uint32_t step = steps.begin; step < steps.end; ++step) play_step(step);
   }
 }
 

@@ -49,7 +49,7 @@ struct Script : Liveness {
 // One run's tensors, by their positions in Script::ranges.
 using Frame = std::vector<Buffer>;
 
-// A graph as a source of events. A tensor's tag is its storage, and a mark's step is its node.
+// A graph as a source of events. A tensor's tag is its serial number, and a mark's step is its node.
 class NodePlayer {
  public:
   // When an observer is called: before a node, while its nested graphs hold their most, and before it drops anything.
@@ -70,8 +70,7 @@ class NodePlayer {
 
  private:
   Buffer allocate(const Script& script, const LiveRange& range, uint32_t stream = 0) {
-    return events_.allocate(
-        {.bytes = script.bytes_of(range), .tensor = TensorTag(range.storage.index), .stream = stream});
+    return events_.allocate({.bytes = script.bytes_of(range), .tensor = TensorTag(range.serial), .stream = stream});
   }
   void start_blas(const Workspace& workspace);
 

@@ -52,7 +52,7 @@ void hold_likely_locals(Graph& graph, const CallSpans& calls) {
 
   IdVector<CallId, CallId> first_layer(graph.calls.size());
   for (CallId id : graph.calls.ids()) {
-    const auto [module, parent] = graph.calls[id];
+    const auto [module, parent, repeat] = graph.calls[id];
     if (parent && !first_layer[parent] && is_numbered_child(graph.path_of(module))) first_layer[parent] = id;
   }
   for_each_argument(graph, calls, [&](Value& value, CallId call) {

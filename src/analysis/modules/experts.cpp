@@ -1,5 +1,8 @@
 #include "analysis/modules/experts.h"
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 #include <array>
 #include <initializer_list>
@@ -8,6 +11,8 @@
 #include "analysis/experts/gates.h"
 #include "analysis/modules/call_spans.h"
 #include "analysis/modules/weight_reads.h"
+#include "analysis/patterns/module_finder.h"
+#include "analysis/patterns/module_pattern.h"
 #include "fxfit/core/error.h"
 #include "fxfit/core/limits.h"
 #include "fxfit/model/graph_builder.h"
@@ -33,10 +38,8 @@ class ExpertSplitter {
         alias_(builder_.operator_named("aten.alias.default", true)),
         accumulate_(builder_.operator_named("aten.add_.Tensor", true)) {}
 
-  void split(const std::vector<FusedBlock>& blocks) {
-    std::vector<int64_t> gates;
-    gates.reserve(blocks.size());
-    for (const FusedBlock& block : blocks) gates.push_back(block.has_gate ? gate_tensors(graph_, block) : 0);
+  void split(const std::vector<FusedBlock>& blocks, std::span<const std::string> targets) {
+    const std::vector<Experts> experts = list_experts(blocks, targets);
     const IdVector<NodeId, Node> fused = std::exchange(body_.nodes, {});
     const size_t fused_values = graph_.values.size();
     IdVector<NodeId, NodeId> moved;
@@ -45,7 +48,7 @@ class ExpertSplitter {
     };
     for (size_t index = 0; const FusedBlock& block : blocks) {
       keep_until(block.nodes.begin);
-      add_block(block, gates[index++]);
+      add_block(block, experts[index++]);
       moved.resize(block.nodes.end, last_node());
     }
     keep_until(fused.size());
@@ -58,6 +61,13 @@ class ExpertSplitter {
   }
 
  private:
+  struct Experts {
+    std::string path;
+    Range modules;  // Of the first: itself, and then its Linears.
+    int64_t gate_tensors = 0;
+    bool are_alike = true;
+  };
+
   struct Types {
     TypeId wide;
     TypeId joined;
@@ -69,6 +79,49 @@ class ExpertSplitter {
     TypeId down_matrix;
     std::vector<TypeId> other_slices;
   };
+
+  std::vector<Experts> list_experts(const std::vector<FusedBlock>& blocks, std::span<const std::string> targets) {
+    std::vector<Experts> all;
+    absl::flat_hash_map<std::string, int> blocks_at;
+    for (const FusedBlock& block : blocks) {
+      const std::string path(block.call ? graph_.path_of(block.call) : "experts");
+      all.push_back({path, add_modules(block, path), block.has_gate ? gate_tensors(graph_, block) : 0});
+      ++blocks_at[path];
+    }
+    ModuleSet is_target(graph_.modules.size());
+    const ModuleFinder finder(graph_);
+    for (const std::string& pattern : targets) {
+      for (const ModuleId module : finder.find(pattern)) is_target[module] = true;
+    }
+    for (size_t index = 0; Experts & experts : all) {
+      const auto first = is_target.begin() + experts.modules.begin;
+      const int64_t size = experts.modules.size();
+      const int64_t count = blocks[index++].experts;
+      // Blocks of one path share their modules, which only their names show.
+      experts.are_alike = count > 1 && blocks_at[experts.path] == 1 &&
+                          (targets.empty() || std::equal(first + size, first + size * count, first));
+    }
+    return all;
+  }
+
+  // Returns those of the first expert.
+  Range add_modules(const FusedBlock& block, const std::string& path) {
+    constexpr std::array<std::string_view, 3> kLinears = {".gate_proj", ".up_proj", ".down_proj"};
+    const auto linears = std::span(kLinears).subspan(block.has_gate ? 0 : 1);
+    const size_t first = graph_.modules.size();
+    std::string name;
+    for (int64_t expert = 0; expert < block.experts; ++expert) {
+      name.clear();
+      absl::StrAppend(&name, path, ".", expert);
+      graph_.modules.add({graph_.strings.add(name), expert_classes_});
+      const size_t length = name.size();
+      for (const std::string_view linear : linears) {
+        name.resize(length);
+        graph_.modules.add({graph_.strings.add(name.append(linear)), linear_classes_});
+      }
+    }
+    return {first, first + 1 + linears.size()};
+  }
 
   // Batch times sequence, since the block's nodes may see each token several times. A module that is given copies is
   // the exception: llm-compressor runs each of its experts on all of them.
@@ -119,9 +172,9 @@ class ExpertSplitter {
     return types;
   }
 
-  void add_block(const FusedBlock& block, int64_t gate_tensors) {
-    const std::string path(block.call ? graph_.path_of(block.call) : "experts");
-    const Types types = types_of(block, gate_tensors);
+  void add_block(const FusedBlock& block, const Experts& experts) {
+    const std::string& path = experts.path;
+    const Types types = types_of(block, experts.gate_tensors);
     const ValueId output = block.results.back();
     const TypeId output_type = graph_.values[output].type;
 
@@ -143,15 +196,17 @@ class ExpertSplitter {
     ValueId weighted;
     // A name keeps its tensor until the next expert's is made.
     const auto rebind = [&](ValueId& name, ValueId value) {
-      if (name) graph_.values[name].held_until = last_node();
+      if (const ValueId held = repeat_ ? value : name) graph_.values[held].held_until = last_node();
       name = value;
     };
-    for (int64_t expert = 0; expert < block.experts; ++expert) {
+    if (experts.are_alike) begin_repeat(block.experts, experts.modules);
+    for (int64_t expert = 0; expert < (repeat_ ? 1 : block.experts); ++expert) {
       const std::string name = fmt::format("{}.{}", path, expert);
       const ValueId tokens =
           runs_on_all_tokens_ ? block.hidden
                               : compute(name + ".tokens", multiply_, block.call, {block.hidden, indices}, types.narrow);
-      ValueId contribution = add_expert(block, types, name, tokens);
+      ValueId contribution =
+          add_expert(block, types, ModuleId(experts.modules.begin + expert * experts.modules.size()), tokens);
       if (block.is_given_copies) {
         kept.push_back(contribution);  // A view of each is kept, to be joined at the end.
       } else {
@@ -165,33 +220,54 @@ class ExpertSplitter {
       const ValueId added = add_value(graph_.strings.add(name + ".sum"), output_type);
       add_node(accumulate_, block.call, {sum, contribution}, {&added, 1}, routing);
     }
+    if (repeat_) end_repeat();
     // The experts add into `sum` in place, so in llm-compressor's trace the output depends on its first node alone.
     add_node(alias_, block.call, {sum}, {&output, 1}, block.is_given_copies ? kept : std::vector<ValueId>());
   }
 
+  void begin_repeat(int64_t count, Range modules) {
+    repeat_ = graph_.repeats.add({.nodes = {body_.nodes.size(), 0},
+                                  .count = static_cast<uint32_t>(count),
+                                  .modules = modules,
+                                  .weights = {graph_.weights.size(), 0}});
+  }
+
+  void end_repeat() {
+    Repeat& repeat = graph_.repeats[std::exchange(repeat_, {})];
+    repeat.nodes = {repeat.nodes.begin, body_.nodes.size()};
+    repeat.weights = {repeat.weights.begin, graph_.weights.size()};
+    for (uint32_t copy = 1; copy < repeat.count; ++copy) {
+      for (uint32_t first = repeat.modules.begin; first < repeat.modules.end; ++first) {
+        graph_.modules[ModuleId(first + copy * repeat.modules.size())].original = ModuleId(first);
+      }
+      for (uint32_t first = repeat.weights.begin; first < repeat.weights.end; ++first) {
+        graph_.weights[graph_.weights.add(graph_.weights[WeightId(first)])].copy = copy;
+      }
+    }
+  }
+
   // `ExpertMLP.forward`.
-  ValueId add_expert(const FusedBlock& block, const Types& types, const std::string& name, ValueId tokens) {
-    const CallId expert = add_call(graph_.strings.add(name), expert_classes_, block.call);
-    const auto project = [&](const char* projection, ValueId input, bool is_down = false) {
-      const std::string path = name + projection;
+  ValueId add_expert(const FusedBlock& block, const Types& types, ModuleId module, ValueId tokens) {
+    const std::string name(graph_.path_of(module));
+    const CallId expert = graph_.calls.add({module, block.call, repeat_});
+    const auto project = [&](ValueId input, bool is_down = false) {
+      ++module.index;
+      const std::string path(graph_.path_of(module));
       const ValueId weight =
           add_weight(graph_.strings.add(path + ".weight"), is_down ? types.down_matrix : types.matrix);
       std::vector<ValueId> slices;
       if (is_down) {
         for (TypeId type : types.other_slices) slices.push_back(add_weight(graph_.strings.add(path + ".bias"), type));
       }
-      const StringId module = graph_.strings.add(path);
-      const ValueId result = add_value(module, is_down ? types.narrow : types.wide);
-      add_node(linear_, add_call(module, linear_classes_, expert), {input, weight}, {&result, 1}, slices);
+      const ValueId result = add_value(graph_.modules[module].path, is_down ? types.narrow : types.wide);
+      add_node(linear_, graph_.calls.add({module, expert, repeat_}), {input, weight}, {&result, 1}, slices);
       return result;
     };
-    ValueId inner = project(block.has_gate ? ".gate_proj" : ".up_proj", tokens);
-    if (block.has_gate) {
-      inner = compute(name + ".cat", join_, expert, {inner, project(".up_proj", tokens)}, types.joined);
-    }
+    ValueId inner = project(tokens);
+    if (block.has_gate) inner = compute(name + ".cat", join_, expert, {inner, project(tokens)}, types.joined);
     ValueId activated = compute(name + ".act", activation_, expert, {inner}, types.gating);
     if (block.has_gate) activated = compute(name + ".mul", multiply_, expert, {activated, inner}, types.wide);
-    return project(".down_proj", activated, true);
+    return project(activated, true);
   }
 
   ValueId compute(const std::string& name, OperatorId op, CallId call, std::initializer_list<ValueId> inputs,
@@ -201,12 +277,9 @@ class ExpertSplitter {
     return result;
   }
 
-  CallId add_call(StringId path, Range classes, CallId parent) {
-    return graph_.calls.add({graph_.modules.add({path, classes}), parent});
-  }
-
   ValueId add_value(StringId name, TypeId type) {
-    return graph_.values.add({.name = name, .kind = type ? ValueKind::kTensor : ValueKind::kUnknown, .type = type});
+    return graph_.values.add(
+        {.name = name, .kind = type ? ValueKind::kTensor : ValueKind::kUnknown, .type = type, .repeat = repeat_});
   }
 
   ValueId add_weight(StringId name, TypeId type) {
@@ -225,7 +298,8 @@ class ExpertSplitter {
                      .op = op,
                      .call = call,
                      .arguments = {first_argument, body_.arguments.size()},
-                     .results = {body_.results.size() - results.size(), body_.results.size()}});
+                     .results = {body_.results.size() - results.size(), body_.results.size()},
+                     .repeat = repeat_});
   }
 
   // Their slices now hold their bytes, so they must not count again as unread.
@@ -258,11 +332,12 @@ class ExpertSplitter {
   OperatorId zeros_;
   OperatorId alias_;
   OperatorId accumulate_;
+  RepeatId repeat_;  // The one that is being written.
 };
 
 }  // namespace
 
-std::vector<SplitBlock> split_experts(Graph& graph, bool runs_on_all_tokens) {
+std::vector<SplitBlock> split_experts(Graph& graph, bool runs_on_all_tokens, std::span<const std::string> targets) {
   const std::vector<FusedBlock> blocks = find_fused_blocks(graph);
   std::vector<SplitBlock> split;
   int64_t experts = 0;
@@ -275,7 +350,7 @@ std::vector<SplitBlock> split_experts(Graph& graph, bool runs_on_all_tokens) {
         {classes.empty() ? StringId() : classes.front(), matrix * block.experts * (block.has_gate ? 3 : 2)});
   }
   if (experts > int64_t{limits::kExperts}) fail("it has {} experts, past the limit of {}", experts, limits::kExperts);
-  if (!blocks.empty()) ExpertSplitter(graph, runs_on_all_tokens).split(blocks);
+  if (!blocks.empty()) ExpertSplitter(graph, runs_on_all_tokens).split(blocks, targets);
   return split;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +19,7 @@ struct SplitBlock {
 
 // Replaces each block of fused experts as llm-compressor does before calibrating: by one ExpertMLP of Linears for each
 // expert, whose output is added into the block's. An expert runs on all tokens, or on a copy of those routed to it.
-std::vector<SplitBlock> split_experts(Graph& graph, bool runs_on_all_tokens);
+// A block's experts become one Repeat, unless some of them match the `targets` and others do not.
+std::vector<SplitBlock> split_experts(Graph& graph, bool runs_on_all_tokens, std::span<const std::string> targets);
 
 }  // namespace fxfit

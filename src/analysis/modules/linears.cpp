@@ -78,7 +78,7 @@ bool cuts_open_fused_attention(const Graph& graph, const ModuleSet& targets) {
   if (std::ranges::none_of(graph.operators, is_fused)) return false;
   IdVector<CallId, bool> in_target(graph.calls.size());
   for (CallId id : graph.calls.ids()) {
-    const auto [module, parent] = graph.calls[id];
+    const auto [module, parent, repeat] = graph.calls[id];
     const bool is_hidden = parent && in_target[parent];
     if (targets[module] && parent && !is_hidden && is_attention_module(graph, graph.calls[parent].module)) return true;
     in_target[id] = is_hidden || targets[module];

@@ -11,20 +11,27 @@
 namespace fxfit {
 
 ModuleTree::ModuleTree(const Graph& graph) : entries_(graph.modules.size()) {
-  absl::flat_hash_map<std::string_view, ModuleId> by_path(graph.modules.size());
-  for (ModuleId id : graph.modules.ids()) by_path.emplace(graph.path_of(id), id);
+  absl::flat_hash_map<std::string_view, ModuleId> by_path(graph.calls.size());
+  for (ModuleId id : graph.modules.ids()) {
+    if (!graph.modules[id].original) by_path.emplace(graph.path_of(id), id);
+  }
   const auto holder_of = [&](std::string_view name) {
     for (name = parent_path(name); !name.empty(); name = parent_path(name)) {
       if (const auto found = by_path.find(name); found != by_path.end()) return found->second;
     }
     return ModuleId();
   };
-  for (ModuleId id : graph.modules.ids()) entries_[id].parent = holder_of(graph.path_of(id));
+  for (ModuleId id : graph.modules.ids()) {
+    if (!graph.modules[id].original) entries_[id].parent = holder_of(graph.path_of(id));
+  }
+  IdVector<WeightId, ModuleId> holders(graph.weights.size());
+  for (WeightId id : graph.weights.ids()) {
+    if (graph.weights[id].copy == 0) holders[id] = holder_of(graph.strings[graph.weights[id].name]);
+  }
+  for (const Repeat& repeat : graph.repeats) place_copies(repeat, holders);
   put_in_order();
 
-  IdVector<WeightId, ModuleId> holders;
-  for (const Weight& weight : graph.weights) {
-    const ModuleId holder = holders[holders.add(holder_of(graph.strings[weight.name]))];
+  for (const ModuleId holder : holders) {
     if (holder) ++entries_[holder].weights.end;
   }
   uint32_t count = 0;
@@ -37,12 +44,25 @@ ModuleTree::ModuleTree(const Graph& graph) : entries_(graph.modules.size()) {
     if (!holders[id]) continue;
     Entry& entry = entries_[holders[id]];
     weights_[entry.weights.end++] = id;
-    if (graph.strings[graph.weights[id].name].substr(graph.path_of(holders[id]).size()) == ".weight") {
-      entry.main_weight = id;
-    }
+    const size_t prefix = graph.path_of(graph.original_of(holders[id])).size();
+    if (graph.strings[graph.weights[id].name].substr(prefix) == ".weight") entry.main_weight = id;
   }
   find_unnamed_weights(graph, graph.main);
   for (const Body& body : graph.nested) find_unnamed_weights(graph, body);
+}
+
+void ModuleTree::place_copies(const Repeat& repeat, IdVector<WeightId, ModuleId>& holders) {
+  const auto in_next_copy = [&](ModuleId module) {
+    const bool is_inside = module && module.index - repeat.modules.begin < repeat.modules.size() * repeat.count;
+    return is_inside ? ModuleId(module.index + repeat.modules.size()) : module;
+  };
+  for (uint32_t offset = 0; offset < repeat.modules.size() * (repeat.count - 1); ++offset) {
+    entries_[ModuleId(repeat.modules.end + offset)].parent =
+        in_next_copy(parent(ModuleId(repeat.modules.begin + offset)));
+  }
+  for (uint32_t offset = 0; offset < repeat.weights.size() * (repeat.count - 1); ++offset) {
+    holders[WeightId(repeat.weights.end + offset)] = in_next_copy(holders[WeightId(repeat.weights.begin + offset)]);
+  }
 }
 
 void ModuleTree::put_in_order() {

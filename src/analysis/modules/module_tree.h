@@ -34,6 +34,7 @@ class ModuleTree {
     WeightId main_weight;
   };
 
+  void place_copies(const Repeat& repeat, IdVector<WeightId, ModuleId>& holders);
   void put_in_order();
   void find_unnamed_weights(const Graph& graph, const Body& body);
 

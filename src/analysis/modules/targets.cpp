@@ -9,6 +9,7 @@
 #include "analysis/modules/weight_reads.h"
 #include "analysis/patterns/module_finder.h"
 #include "fxfit/core/text.h"
+#include "fxfit/model/copies.h"
 
 namespace fxfit {
 namespace {
@@ -63,20 +64,23 @@ bool is_numbered_child(std::string_view path) {
 std::optional<std::string> default_target(const Graph& graph, const BoundSizes& sizes, bool calibrates) {
   absl::flat_hash_map<StringId, ClassUse> uses;
   for (ModuleId id : graph.modules.ids()) {
+    if (graph.modules[id].original) continue;
     ClassUse& use = uses[own_class(graph, id)];
     const std::string_view path = graph.path_of(id);
     use.all_numbered = use.all_numbered && is_numbered_child(path);
     use.depth = std::min<int64_t>(use.depth, std::count(path.begin(), path.end(), '.'));
   }
   const ModuleSet called = modules_called_at_top_level(graph);
-  for (const ModuleCall& call : graph.calls) uses[own_class(graph, call.module)].calls += called[call.module] ? 1 : 0;
+  for (const ModuleCall& call : graph.calls) {
+    if (called[call.module]) uses[own_class(graph, call.module)].calls += copies_in(graph, call.repeat);
+  }
 
   Bytes total;
   absl::flat_hash_set<std::pair<StringId, WeightId>> counted;  // With no class, for the total.
   for (const Node& node : graph.main.nodes) {
     for_each_weight_read(graph, graph.main, node, [&](WeightId read) {
       const WeightId weight = graph.owner_of(read);
-      const Bytes bytes = sizes.storage_bytes(graph.weights[weight].type);
+      const Bytes bytes = sizes.storage_bytes(graph.weights[weight].type) * copies_in(graph, node.repeat);
       if (counted.emplace(StringId(), weight).second) total += bytes;
       for (CallId call = node.call; call; call = graph.calls[call].parent) {
         const StringId name = own_class(graph, graph.calls[call].module);

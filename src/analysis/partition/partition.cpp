@@ -14,48 +14,62 @@ class SubgraphLister {
       : graph_(graph),
         order_(order),
         names_(result.name_lists),
-        home_(graph.main.nodes.size(), kNowhere),
-        listed_in_(graph.values.size(), kNowhere) {}
+        attribute_home_(graph.main.nodes.size(), kNowhere),
+        listed_in_(graph.values.size() + (graph.repeats.empty() ? 0 : order.nodes.size()), kNowhere) {}
 
-  // Subgraphs come in order, so a value's producer already has its home.
+  // Subgraphs must come in order.
   SubgraphResult list(uint32_t index, Subgraph subgraph) {
+    const Range positions = subgraph.positions;
     SubgraphResult listed;
     listed.targets = collect([&] {
       for (const TargetCall& call : subgraph.targets.of(order_.targets))
-        names_.push_back(graph_.modules[call.module].path);
+        names_.push_back({graph_.modules[call.module].path});
     });
-    members_.clear();
     inputs_.clear();
-    for (NodeId id : subgraph.positions.of(order_.nodes)) place(id, index);
-
-    const auto is_read_later = [&](ValueId value) { return order_.read_until[value] > subgraph.positions.end; };
+    outputs_.clear();
     listed.nodes = collect([&] {
-      for (NodeId id : members_) names_.push_back(graph_.main.nodes[id].name);
+      for (uint32_t position = positions.begin; position < positions.end; ++position) {
+        place(order_.at(position), index, positions);
+      }
     });
-    listed.inputs = collect_values(inputs_, [](ValueId) { return true; });
-    listed.consumed = collect_values(inputs_, [&](ValueId value) { return !is_read_later(value); });
-    listed.outputs = collect([&] {
-      for (NodeId id : members_) collect_values(graph_.main.results_of(graph_.main.nodes[id]), is_read_later);
-    });
+    listed.inputs = collect_values(inputs_);
+    std::erase_if(inputs_, [&](Copy<ValueId> value) { return order_.end_of_reads(value) > positions.end; });
+    listed.consumed = collect_values(inputs_);
+    listed.outputs = collect_values(outputs_);
     return listed;
   }
 
  private:
-  void place(NodeId id, uint32_t subgraph) {
-    const Node& node = graph_.main.nodes[id];
-    for_each_value(graph_.main.arguments_of(node), [&](ValueId value) {
-      const NodeId producer = graph_.values[value].producer;
-      if (!producer) return;
-      if (home_[producer] == kNowhere) {  // A get_attr node joins the first subgraph that reads it.
-        home_[producer] = subgraph;
-        members_.push_back(producer);
+  void place(Copy<NodeId> copy, uint32_t subgraph, Range positions) {
+    const Node& node = graph_.main.nodes[copy.id];
+    for_each_read(graph_, graph_.main, node, copy.number, [&](Copy<ValueId> read) {
+      const Value& value = graph_.values[read.id];
+      if (!value.producer) return;
+      const uint32_t made_at = order_.position({value.producer, read.number});
+      bool is_own = made_at >= positions.begin;
+      if (graph_.main.nodes[value.producer].kind == NodeKind::kGetAttr) {  // It joins the first subgraph that reads it.
+        uint32_t& home = attribute_home_[value.producer];
+        if (home == kNowhere) {
+          home = subgraph;
+          add_member({value.producer}, positions);
+        }
+        is_own = home == subgraph;
       }
-      if (home_[producer] != subgraph && std::exchange(listed_in_[value], subgraph) != subgraph)
-        inputs_.push_back(value);
+      if (is_own) return;
+      // A node of a repeat has one result, so its position tells that from all other values.
+      uint32_t& listed_in = listed_in_[value.repeat ? graph_.values.size() + made_at : read.id.index];
+      if (std::exchange(listed_in, subgraph) != subgraph) inputs_.push_back(read);
     });
-    home_[id] = subgraph;
-    members_.push_back(id);
-    if (node.kind == NodeKind::kPlaceholder) inputs_.push_back(graph_.main.results_of(node).front());
+    add_member(copy, positions);
+    if (node.kind == NodeKind::kPlaceholder) inputs_.push_back({graph_.main.results_of(node).front()});
+  }
+
+  void add_member(Copy<NodeId> copy, Range positions) {
+    const Node& node = graph_.main.nodes[copy.id];
+    names_.push_back({node.name, copy.number});
+    for (const ValueId result : graph_.main.results_of(node)) {
+      if (order_.end_of_reads({result, copy.number}) > positions.end) outputs_.push_back({result, copy.number});
+    }
   }
 
   template <class Append>
@@ -65,22 +79,19 @@ class SubgraphLister {
     return {start, names_.size()};
   }
 
-  template <class Keep>
-  Range collect_values(std::span<const ValueId> values, Keep&& keep) {
+  Range collect_values(std::span<const Copy<ValueId>> values) {
     return collect([&] {
-      for (ValueId value : values) {
-        if (keep(value)) names_.push_back(graph_.values[value].name);
-      }
+      for (const auto& [value, number] : values) names_.push_back({graph_.values[value].name, number});
     });
   }
 
   const Graph& graph_;
   const RunOrder& order_;
-  std::vector<StringId>& names_;
-  IdVector<NodeId, uint32_t> home_;
-  IdVector<ValueId, uint32_t> listed_in_;
-  std::vector<NodeId> members_;
-  std::vector<ValueId> inputs_;
+  std::vector<Copy<StringId>>& names_;
+  IdVector<NodeId, uint32_t> attribute_home_;
+  std::vector<uint32_t> listed_in_;
+  std::vector<Copy<ValueId>> inputs_;
+  std::vector<Copy<ValueId>> outputs_;
 };
 
 }  // namespace
@@ -114,7 +125,8 @@ Range positions_of(const RunOrder& order, Range targets) {
 void list_subgraphs(const Graph& graph, const RunOrder& order, const EvenCuts& cuts, GraphResult& result) {
   SubgraphLister lister(graph, order, result);
   result.subgraphs.reserve(cuts.size());
-  result.name_lists.reserve(graph.main.nodes.size() + order.targets.size() + 4 * cuts.size());
+  result.name_lists.reserve(std::max(graph.main.nodes.size(), order.nodes.size()) + order.targets.size() +
+                            4 * cuts.size());
   for (uint32_t index = 0; index < cuts.size(); ++index) result.subgraphs.push_back(lister.list(index, cuts[index]));
 }
 

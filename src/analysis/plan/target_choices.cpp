@@ -62,7 +62,7 @@ std::vector<Patterns> target_choices(const Job& job) {
   const ModuleSet matches_linear = match_modules(graph, "Linear");
   const ModuleSet is_linear = job.settings().calibrates() ? job.model().linears() : find_linears(graph);
   std::vector<ModuleId> path;
-  for (const auto& [module, parent] : graph.calls) {
+  for (const auto& [module, parent, repeat] : graph.calls) {
     if (!is_linear[module]) continue;
     add_once(linears, matches_linear[module] ? "Linear" : class_of(graph, module));
     list_modules(graph, parent, path);

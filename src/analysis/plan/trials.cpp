@@ -18,7 +18,7 @@ std::span<const ExprId> input_sizes(const Graph& graph) {
 }  // namespace
 
 Trials::Trials(Graph graph, const Settings& settings)
-    : model_(std::move(graph), settings.calibrates(), settings.calibrates_all_experts),
+    : model_(std::move(graph), settings),
       signature_(name_signature(model_.graph())),
       traced_(bind_symbols(model_.graph(), signature_.inputs, Settings()).symbols),
       given_(model_, bind_symbols(model_.graph(), signature_.inputs, settings).symbols, settings) {}

@@ -64,7 +64,7 @@ void GraphSource::locate(const Mark& mark, Moment& moment) const {
   if (mark.module) {
     moment.module = graph.strings[mark.module];
   } else if (mark.step > 0) {
-    moment.module = graph.path_of(graph.main.nodes[NodeId(mark.step)].call);
+    moment.module = path_of(graph, {graph.main.nodes[NodeId(mark.step)].call, mark.copy});
   }
 }
 

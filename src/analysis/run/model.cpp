@@ -12,13 +12,13 @@
 
 namespace fxfit {
 
-Model::Model(Graph graph, bool is_calibrated, bool calibrates_all_experts) : graph_(std::move(graph)), calls_(graph_) {
+Model::Model(Graph graph, const Settings& settings) : graph_(std::move(graph)), calls_(graph_) {
   infer_missing_quirks(graph_);
   const bool runs_in_python = graph_.locals != Locals::kNoPython;
   if (runs_in_python && graph_.locals != Locals::kRecorded) hold_likely_locals(graph_, *calls_);
-  if (is_calibrated) {
+  if (settings.calibrates()) {
     const size_t fused_calls = graph_.calls.size();
-    split_blocks_ = split_experts(graph_, calibrates_all_experts);
+    split_blocks_ = split_experts(graph_, settings.calibrates_all_experts, settings.targets);
     if (graph_.calls.size() != fused_calls) calls_.emplace(graph_);
     tree_.emplace(graph_);
     linears_ = find_linears(graph_);

@@ -15,14 +15,15 @@
 #include "analysis/partition/run_order.h"
 #include "analysis/patterns/module_finder.h"
 #include "analysis/patterns/module_pattern.h"
+#include "fxfit/analysis/settings.h"
 
 namespace fxfit {
 
 // A graph as it is run, with all that holds for it at any sizes.
 class Model {
  public:
-  // For calibration, fused experts are split.
-  Model(Graph graph, bool is_calibrated, bool calibrates_all_experts = true);
+  // For calibration, fused experts are split. Other targets than these must treat a block's experts alike.
+  Model(Graph graph, const Settings& settings);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model() = default;
@@ -39,8 +40,8 @@ class Model {
   [[nodiscard]] const ModuleSet& linears() const { return linears_; }
   [[nodiscard]] std::span<const ModuleId> unsplit_experts() const { return unsplit_experts_; }
   [[nodiscard]] std::span<const SplitBlock> split_blocks() const { return split_blocks_; }
-  // None for a module that is never called.
-  [[nodiscard]] CallId first_call(ModuleId module) const { return first_calls_[module]; }
+  // None for a module that is never called. For a copy, that of the original.
+  [[nodiscard]] CallId first_call(ModuleId module) const { return first_calls_[graph_.original_of(module)]; }
   // In the order of the tree. Each pattern is matched once.
   std::span<const ModuleId> match(std::string_view pattern) const;
   // Equal for modules that the same of those patterns matched.

@@ -42,9 +42,25 @@ LinearShape linear_shape(const Model& model, const BoundSizes& sizes, ModuleId m
   return seen.inputs && seen.outputs ? seen : stored;
 }
 
-CallSpan head_span(const Model& model, const BoundSizes& sizes) {
-  const CallId head = find_output_head(model, sizes);
-  return head ? model.calls()[head] : CallSpan();
+// Mistaking another Linear for the head would understate memory, so where the file does not name it, it
+// takes the usual name or the vocabulary's shape.
+CallId find_output_head(const Model& model, const BoundSizes& sizes) {
+  const Graph& graph = model.graph();
+  for (size_t index = graph.main.nodes.size(); index-- > 0;) {
+    for (CallId call : model.calls().starting_at(NodeId(index))) {
+      const auto [module, parent, repeat] = graph.calls[call];
+      if (!model.linears()[module]) continue;
+      if (model.calls().tensors(call).is_nested || (parent && is_expert_module(graph, graph.calls[parent].module))) {
+        return {};
+      }
+      if (graph.path_of(module) == graph.quirks.output_head) return call;
+      if (last_component(graph.path_of(module)) == "lm_head") return call;
+      const auto [outputs, inputs] = linear_shape(model, sizes, module);
+      const bool widens = outputs && inputs && *outputs > *inputs;
+      return widens && has_embedding_of_shape(graph, sizes, {*outputs, *inputs}) ? call : CallId();
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -54,8 +70,10 @@ SizedModel::SizedModel(const Model& of, const BoundSizes& at, const KernelChoice
       graph(of.graph()),
       sizes(at),
       disables_head(without_logits),
-      memory(graph, sizes, of.traits(), kernels, without_logits ? head_span(of, at) : CallSpan()),
-      weights(total_weights(graph, sizes)) {}
+      head(of.linears().empty() ? CallId() : find_output_head(of, at)),
+      memory(graph, sizes, of.traits(), kernels, without_logits && head ? of.calls()[head] : CallSpan()),
+      weights(total_weights(graph, sizes)),
+      weight_of_(of.linears().size()) {}
 
 std::vector<CacheBlock> SizedModel::cache_blocks() const {
   if (graph.kv_cache.empty()) return {};
@@ -74,13 +92,11 @@ std::vector<CacheBlock> SizedModel::cache_blocks() const {
   return blocks;
 }
 
-const ModuleWeight* SizedModel::weight_of(ModuleId module) {
-  if (module_weights_.empty()) module_weights_.resize(graph.modules.size());
-  std::optional<ModuleWeight>& weight = module_weights_[module];
-  if (weight) return &*weight;
+const ModuleWeight* SizedModel::find_weight(ModuleId module) {
+  if (const ModuleId original = graph.modules[module].original) return weight_of(original);
   const WeightId id = model.tree().main_weight(module);
   if (!id && !model.linears()[module]) return nullptr;
-  weight.emplace();
+  ModuleWeight* weight = &module_weights_.emplace_back();
   const TypeId type = id ? graph.weights[id].type : TypeId();
   weight->dtype = type ? graph.types[type].dtype : DType::from_name("float32");
   if (model.linears()[module]) {
@@ -91,23 +107,24 @@ const ModuleWeight* SizedModel::weight_of(ModuleId module) {
     weight->rows = tensor->sizes.empty() ? 1 : tensor->sizes.front();
     weight->columns = tensor->elements / std::max<int64_t>(*weight->rows, 1);
   }
-  return &*weight;
+  return weight;
 }
 
 std::vector<LiveTensor> SizedModel::describe(const std::vector<TaggedBytes>& blocks) const {
-  const IdVector<StorageId, Storage>& storages = memory.storages().all;
+  const Storages& storages = memory.storages();
   std::vector<LiveTensor> tensors;
   for (const TaggedBytes& block : blocks) {
     LiveTensor& tensor = tensors.emplace_back(LiveTensor{.bytes = block.bytes});
     TypeId type;
-    if (block.tensor.index < storages.size()) {
-      const Storage& storage = storages[StorageId(block.tensor.index)];
-      tensor.name = graph.name_of(storage.creator);
-      tensor.module = graph.path_of(storage.call);
+    if (block.tensor.index < storages.serials) {
+      const auto [id, copy] = storages.find(block.tensor.index);
+      const Storage& storage = storages.all[id];
+      tensor.name = name_of(graph.strings, {graph.values[storage.creator].name, copy});
+      tensor.module = path_of(graph, {storage.call, copy});
       type = graph.values[storage.creator].type;
     } else {
-      const Weight& weight = graph.weights[WeightId(block.tensor.index - storages.size())];
-      tensor.name = graph.strings[weight.name];
+      const Weight& weight = graph.weights[WeightId(block.tensor.index - storages.serials)];
+      tensor.name = name_of(graph.strings, {weight.name, weight.copy});
       tensor.module = parent_path(tensor.name);
       type = weight.type;
     }
@@ -122,27 +139,6 @@ std::optional<int64_t> batch_size(const Graph& graph, const BoundSizes& sizes) {
   if (!input) return std::nullopt;
   const std::optional<int64_t> batch = sizes[graph.sizes_of(graph.values[input].type).front()];
   return batch ? std::optional(std::max<int64_t>(*batch, 1)) : std::nullopt;
-}
-
-// Mistaking another Linear for the head would understate memory, so where the file does not name it, it
-// takes the usual name or the vocabulary's shape.
-CallId find_output_head(const Model& model, const BoundSizes& sizes) {
-  const Graph& graph = model.graph();
-  for (size_t index = graph.main.nodes.size(); index-- > 0;) {
-    for (CallId call : model.calls().starting_at(NodeId(index))) {
-      const auto [module, parent] = graph.calls[call];
-      if (!model.linears()[module]) continue;
-      if (model.calls().tensors(call).is_nested || (parent && is_expert_module(graph, graph.calls[parent].module))) {
-        return {};
-      }
-      if (graph.path_of(module) == graph.quirks.output_head) return call;
-      if (last_component(graph.path_of(module)) == "lm_head") return call;
-      const auto [outputs, inputs] = linear_shape(model, sizes, module);
-      const bool widens = outputs && inputs && *outputs > *inputs;
-      return widens && has_embedding_of_shape(graph, sizes, {*outputs, *inputs}) ? call : CallId();
-    }
-  }
-  return {};
 }
 
 }  // namespace fxfit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -23,31 +24,33 @@ struct SizedModel {
   SizedModel(const Model& of, const BoundSizes& at, const KernelChoice& kernels, bool without_logits);
 
   // Tags past the storages are weights.
-  [[nodiscard]] TensorTag tag_of(WeightId weight) const {
-    return TensorTag(memory.storages().all.size() + weight.index);
-  }
+  [[nodiscard]] TensorTag tag_of(WeightId weight) const { return TensorTag(memory.storages().serials + weight.index); }
   [[nodiscard]] Bytes bytes_of(WeightId weight) const { return sizes.storage_bytes(graph.weights[weight].type); }
   // In the order of their nodes.
   [[nodiscard]] std::vector<CacheBlock> cache_blocks() const;
   // Null for a module that has none.
-  [[nodiscard]] const ModuleWeight* weight_of(ModuleId module);
+  [[nodiscard]] const ModuleWeight* weight_of(ModuleId module) {
+    const ModuleWeight*& weight = weight_of_[module];
+    return weight != nullptr ? weight : weight = find_weight(module);
+  }
   [[nodiscard]] std::vector<LiveTensor> describe(const std::vector<TaggedBytes>& blocks) const;
 
   const Model& model;
   const Graph& graph;
   const BoundSizes& sizes;
   bool disables_head;
+  CallId head;  // The call that gives a calibrated language model's logits, or none.
   MemoryModel memory;
   WeightTotals weights;
 
  private:
-  IdVector<ModuleId, std::optional<ModuleWeight>> module_weights_;  // Filled in as they are asked for.
+  const ModuleWeight* find_weight(ModuleId module);
+
+  std::deque<ModuleWeight> module_weights_;  // Found as they are asked for.
+  IdVector<ModuleId, const ModuleWeight*> weight_of_;
 };
 
 // The first size of the first input, at least 1.
 std::optional<int64_t> batch_size(const Graph& graph, const BoundSizes& sizes);
-
-// The call that gives a calibrated language model's logits, or none.
-CallId find_output_head(const Model& model, const BoundSizes& sizes);
 
 }  // namespace fxfit

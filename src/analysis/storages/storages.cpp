@@ -40,10 +40,31 @@ class StorageAssigner {
       storages_.of_value[id] = storages_.all.add({sizes_.storage_bytes(graph_.weights[owner].type), id, {}, owner});
     }
     assign_body(graph_.main);
+    number_copies();
     return std::move(storages_);
   }
 
  private:
+  void number_copies() {
+    const auto repeat_of = [&](const Storage& storage) { return graph_.values[storage.creator].repeat; };
+    for (auto first = storages_.all.begin(); first != storages_.all.end();) {
+      const RepeatId repeat = repeat_of(*first);
+      if (first->weight) {
+        first->first_serial = first->weight.index;
+        first->stride = repeat ? graph_.repeats[repeat].weights.size() : 0;
+        ++first;
+        continue;
+      }
+      const auto end = std::find_if(first, storages_.all.end(), [&](auto& next) { return repeat_of(next) != repeat; });
+      const auto size = static_cast<uint32_t>(end - first);
+      for (; first != end; ++first) {
+        first->first_serial = storages_.serials++;
+        first->stride = repeat ? size : 0;
+      }
+      storages_.serials += size * (copies_in(graph_, repeat) - 1);
+    }
+  }
+
   [[nodiscard]] bool takes_memory(ValueId value) const {
     const ValueKind kind = graph_.values[value].kind;
     return kind == ValueKind::kTensor || kind == ValueKind::kUnknown;
@@ -187,6 +208,16 @@ class StorageAssigner {
 };
 
 }  // namespace
+
+// Weights come first among the storages.
+Copy<StorageId> Storages::find(uint32_t serial) const {
+  const auto last = std::prev(std::ranges::partition_point(
+      all, [&](const Storage& storage) { return storage.weight || storage.first_serial <= serial; }));
+  const auto index = static_cast<size_t>(last - all.begin());
+  if (last->first_serial == serial) return {StorageId(index)};
+  const uint32_t beyond = serial - last->first_serial - 1;
+  return {StorageId(index + 1 - last->stride + beyond % last->stride), beyond / last->stride + 1};
+}
 
 Storages assign_storages(const Graph& graph, const BoundSizes& sizes,
                          const IdVector<OperatorId, OperatorTraits>& traits, AttentionForm form) {

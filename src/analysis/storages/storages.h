@@ -2,6 +2,7 @@
 
 #include "analysis/operators/kernel_choice.h"
 #include "analysis/operators/operators.h"
+#include "fxfit/model/copies.h"
 
 namespace fxfit {
 
@@ -13,12 +14,21 @@ struct Storage {
   ValueId creator;
   CallId call = {};      // In which it was created.
   WeightId weight = {};  // The owning weight, if it is one's.
+  // Each copy of each storage has a serial number, in the order of the program. That of a weight is its owner's id.
+  uint32_t first_serial = 0;
+  uint32_t stride = 0;  // From one copy to the next. 0 outside a repeat.
+
+  [[nodiscard]] uint32_t serial(uint32_t copy) const { return first_serial + copy * stride; }
 };
 
 // Which values share which memory, in every body of a graph.
 struct Storages {
   IdVector<StorageId, Storage> all;
   IdVector<ValueId, StorageId> of_value;  // None for a scalar or a tuple.
+  uint32_t serials = 0;                   // Those of activations are less.
+
+  // The activation that has this serial number.
+  [[nodiscard]] Copy<StorageId> find(uint32_t serial) const;
 
   // Visits what keeping this value of the body keeps: its storage, or each one of a tuple.
   template <class Visit>

@@ -80,8 +80,8 @@ class MainBodyIndex {
   std::optional<NameIndex<ValueId>> values_;  // Made when it is first needed.
 };
 
-Repeat::Copy read_copy(json::Value& entry, const MainBodyIndex& index) {
-  Repeat::Copy copy;
+RepeatedLayer::Copy read_copy(json::Value& entry, const MainBodyIndex& index) {
+  RepeatedLayer::Copy copy;
   json::for_each_field(entry, [&](std::string_view key, json::Value& value) {
     if (key == "node") copy.stand_in = index.node(value);
     if (key != "name_shifts") return;
@@ -92,8 +92,8 @@ Repeat::Copy read_copy(json::Value& entry, const MainBodyIndex& index) {
   return copy;
 }
 
-Repeat read_repeat(json::Value& entry, MainBodyIndex& index) {
-  Repeat repeat;
+RepeatedLayer read_repeat(json::Value& entry, MainBodyIndex& index) {
+  RepeatedLayer repeat;
   json::for_each_field(entry, [&](std::string_view key, json::Value& value) {
     if (key == "module") {
       repeat.module = json::string(value);
@@ -165,7 +165,7 @@ void read_fxfit_extra(PaddedText extra, Graph& graph) {
   };
   MainBodyIndex index(graph);
   std::vector<std::string_view> quantized;
-  std::vector<Repeat> repeats;
+  std::vector<RepeatedLayer> repeats;
   std::vector<std::pair<std::string_view, ExprId>> cached;
   document.read([&](json::Value& root) {
     json::for_each_field(root, [&](std::string_view key, json::Value& value) {

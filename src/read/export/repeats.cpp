@@ -67,10 +67,10 @@ class Expander {
     }
   }
 
-  void expand(std::span<const Repeat> repeats) {
-    IdVector<NodeId, std::pair<const Repeat*, const Repeat::Copy*>> stand_ins(short_.nodes.size());
-    for (const Repeat& repeat : repeats) {
-      for (const Repeat::Copy& copy : repeat.copies) stand_ins[copy.stand_in] = {&repeat, &copy};
+  void expand(std::span<const RepeatedLayer> repeats) {
+    IdVector<NodeId, std::pair<const RepeatedLayer*, const RepeatedLayer::Copy*>> stand_ins(short_.nodes.size());
+    for (const RepeatedLayer& repeat : repeats) {
+      for (const RepeatedLayer::Copy& copy : repeat.copies) stand_ins[copy.stand_in] = {&repeat, &copy};
     }
     IdVector<NodeId, NodeId> last_nodes(short_.nodes.size());
     for (NodeId id : short_.nodes.ids()) {
@@ -105,7 +105,7 @@ class Expander {
     body_.nodes.add(node);
   }
 
-  void add_copy(const Repeat& repeat, const Repeat::Copy& copy) {
+  void add_copy(const RepeatedLayer& repeat, const RepeatedLayer::Copy& copy) {
     const Node& stand_in = short_.nodes[copy.stand_in];
     std::vector<ValueId> given;
     for_each_value(short_.arguments_of(stand_in), [&](ValueId operand) { given.push_back(operand); });
@@ -206,8 +206,9 @@ class Expander {
 
 }  // namespace
 
-void expand_repeats(Graph& graph, std::span<const Repeat> repeats) {
-  if (std::all_of(repeats.begin(), repeats.end(), [](const Repeat& repeat) { return repeat.copies.empty(); })) return;
+void expand_repeats(Graph& graph, std::span<const RepeatedLayer> repeats) {
+  if (std::all_of(repeats.begin(), repeats.end(), [](const RepeatedLayer& repeat) { return repeat.copies.empty(); }))
+    return;
   Expander(graph).expand(repeats);
   renumber_calls(graph);
 }

@@ -13,7 +13,7 @@
 namespace fxfit {
 
 // A traced call of a layer, in the main body, and the stand-ins for it.
-struct Repeat {
+struct RepeatedLayer {
   struct Copy {
     NodeId stand_in;
     ViewMap<int64_t> name_shifts;  // With {"add": 6}, "add" becomes "add_6", and "add_2" becomes "add_8".
@@ -28,6 +28,6 @@ struct Repeat {
 
 // Puts a copy of the layer in each stand-in's place, with that place's weights and modules, which gives the graph of
 // the whole export. Throws Error if a repeat does not fit the graph, or the result would be too large.
-void expand_repeats(Graph& graph, std::span<const Repeat> repeats);
+void expand_repeats(Graph& graph, std::span<const RepeatedLayer> repeats);
 
 }  // namespace fxfit

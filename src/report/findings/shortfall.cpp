@@ -95,10 +95,10 @@ std::vector<Term> host_terms(const HostNeed& need) {
 }  // namespace
 
 std::string subgraph_subject(const GraphResult& graph, size_t index) {
-  const std::span<const StringId> targets = graph.names(graph.subgraphs[index].targets);
+  const auto targets = graph.names(graph.subgraphs[index].targets);
   if (targets.empty()) return fmt::format("subgraph {}", index);
-  const std::string last = targets.size() == 1 ? "" : " to " + excerpt(graph.strings[targets.back()]);
-  return fmt::format("subgraph {} ({}{})", index, excerpt(graph.strings[targets.front()]), last);
+  const std::string last = targets.size() == 1 ? "" : " to " + excerpt(graph.strings[targets.back().id]);
+  return fmt::format("subgraph {} ({}{})", index, excerpt(graph.strings[targets.front().id]), last);
 }
 
 std::string describe_moment(const Moment& moment, const Settings& settings) {

@@ -23,8 +23,8 @@ auto figures_of(const DeviceSplit& split) {
 int outcome_code(std::optional<bool> fits) { return fits ? static_cast<int>(*fits) : -1; }
 
 auto likeness_key(const GraphResult& graph, const SubgraphResult& subgraph, Likeness likeness) {
-  const std::span<const StringId> targets = graph.names(subgraph.targets);
-  return std::tuple(targets.empty() ? std::string() : name_stem(graph.strings[targets.front()]),
+  const auto targets = graph.names(subgraph.targets);
+  return std::tuple(targets.empty() ? std::string() : name_stem(graph.strings[targets.front().id]),
                     outcome_code(subgraph.fits), subgraph.device.total().known(),
                     figures_of(likeness == Likeness::kSameFigures ? subgraph.device : DeviceSplit()));
 }
@@ -94,7 +94,7 @@ std::string row_targets(const SubgraphRow& row, const GraphResult& graph) {
   }
   NameFold names;
   for (size_t index : row.members) {
-    for (StringId target : graph.names(graph.subgraphs[index].targets)) names.add(graph.strings[target]);
+    for (const auto target : graph.names(graph.subgraphs[index].targets)) names.add(graph.strings[target.id]);
   }
   return names.text();
 }

@@ -72,7 +72,9 @@ class GraphWriter {
   }
 
   void names(std::string_view key, Range list) {
-    const auto write_name = [&](StringId name) { json_.value(graph_.strings[name]); };
+    const auto write_name = [&](Copy<StringId> name) {
+      name.number == 0 ? json_.value(graph_.strings[name.id]) : json_.value(name_of(graph_.strings, name));
+    };
     json_.key(key).array(graph_.names(list), write_name, kInline);
   }
 

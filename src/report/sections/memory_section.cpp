@@ -204,7 +204,8 @@ void describe_worst_peak(const JobResult& job, const Room& room, Document& docum
 void list_subgraphs(const GraphResult& graph, Document& document) {
   const auto list = [&](std::string_view label, Range names) {
     std::string text;
-    for (StringId name : graph.names(names)) text.append(text.empty() ? "" : ", ").append(graph.strings[name]);
+    for (const auto name : graph.names(names))
+      text.append(text.empty() ? "" : ", ").append(name_of(graph.strings, name));
     if (!names.empty()) document.field(label, text, Tone::kPlain);
   };
   for (size_t index = 0; index < graph.subgraphs.size(); ++index) {

@@ -156,7 +156,7 @@ TEST(PlanProperty, OneMoreThanTheMaximumFails) {
 
 // The fewest subgraphs, then the fewest bytes across cuts; zeros if no cuts fit.
 std::pair<int64_t, int64_t> brute_force_cuts(const Graph& graph, const Settings& settings) {
-  const Model model(graph, settings.calibrates());
+  const Model model(graph, settings);
   const Job job(model, bind_symbols(graph, Names{"x"}, settings).symbols, settings);
   const RunOrder& order = job.order();
   std::pair<int64_t, int64_t> best;

@@ -8,32 +8,34 @@
 
 namespace fxfit {
 
-HookedRun::HookedRun(const SizedModel& sized, const RunOrder& order, const Stage& stage,
+HookedRun::HookedRun(const SizedModel& sized, const RunOrder& order, const Routine& routine,
                      std::span<Modifier* const> modifiers)
-    : script_(stage.script), modifiers_(modifiers) {
+    : script_(routine.script), modifiers_(modifiers) {
   if (modifiers.empty()) return;
-  absl::flat_hash_map<StorageId, uint32_t> range_of(script_.ranges.size());
-  for (uint32_t index = 0; index < script_.ranges.size(); ++index) range_of[script_.ranges[index].storage] = index;
-  const auto operand = [&](ValueId value) {
-    const auto found = range_of.find(sized.memory.storages().of_value[value]);
+  const Storages& storages = sized.memory.storages();
+  absl::flat_hash_map<uint32_t, uint32_t> range_of(script_.ranges.size());
+  for (uint32_t index = 0; index < script_.ranges.size(); ++index) range_of[script_.ranges[index].serial] = index;
+  const auto operand = [&](ValueId value, uint32_t copy) {
+    const StorageId id = storages.of_value[value];
+    const auto found = id && !storages.all[id].weight ? range_of.find(storages.all[id].serial(copy)) : range_of.end();
     return Operand{sized.sizes.tensor(value), found == range_of.end() ? kNotInFrame : found->second};
   };
 
   using enum NodePlayer::Moment;
   std::vector<Firing> endings;
-  for (const auto& [call, steps] : stage.calls) {
-    const ModuleId module = sized.graph.calls[call].module;
+  for (const auto& [call, steps] : routine.calls) {
+    const ModuleId module = module_of(sized.graph, call);
     if (std::ranges::none_of(modifiers, [&](const Modifier* modifier) { return modifier->hooks(module); })) continue;
-    const CallTensors tensors = sized.model.calls().tensors(call);
+    const CallTensors tensors = sized.model.calls().tensors(call.id);
     Site site{module};
     for (ValueId input : tensors.inputs) {
-      const StorageId storage = sized.memory.storages().of_value[input];
+      const StorageId storage = storages.of_value[input];
       const bool is_dropped_mask = storage && (*script_.bytes)[storage] == Bytes() && !site.inputs.empty();
-      if (!is_dropped_mask) site.inputs.push_back(operand(input));
+      if (!is_dropped_mask) site.inputs.push_back(operand(input, call.number));
     }
     for (ValueId result : tensors.results) {
-      const bool is_returned = order.read_until[result] > stage.positions.begin + steps.end;
-      if (is_returned || site.outputs.empty()) site.outputs.push_back(operand(result));
+      const bool is_returned = order.end_of_reads({result, call.number}) > routine.positions.begin + steps.end;
+      if (is_returned || site.outputs.empty()) site.outputs.push_back(operand(result, call.number));
     }
     firings_.push_back({steps.begin, tensors.is_nested ? kInside : kBefore, true, sites_.size()});
     const Firing ending{steps.end - 1, tensors.is_nested ? kInside : kAfter, false, sites_.size()};

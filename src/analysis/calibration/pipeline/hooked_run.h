@@ -12,7 +12,8 @@ namespace fxfit {
 // Runs a script with modifiers' forward hooks around the module calls in it. What it is given must outlive it.
 class HookedRun {
  public:
-  HookedRun(const SizedModel& sized, const RunOrder& order, const Stage& stage, std::span<Modifier* const> modifiers);
+  HookedRun(const SizedModel& sized, const RunOrder& order, const Routine& routine,
+            std::span<Modifier* const> modifiers);
 
   // `batches` is how many this run stands for.
   void play(Session& session, NodePlayer& player, Frame& frame, Phase phase, int64_t batches) const;

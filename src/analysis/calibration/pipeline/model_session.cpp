@@ -44,7 +44,7 @@ ModelSession::ModelSession(SizedModel& sized, const Route& route, const Settings
       batch_count_(batches_per_rank(sized.graph, sized.sizes, settings).value_or(1)),
       is_target_(sized.graph.modules.size()),
       schemes_(is_target_.size()) {
-  if (const CallId head = find_output_head(sized.model, sized.sizes)) head_ = sized.graph.calls[head].module;
+  if (sized.head) head_ = sized.graph.calls[sized.head].module;
   for (const TargetCall& target : order_.targets) is_target_[target.module] = true;
 }
 
@@ -59,14 +59,15 @@ Buffer ModelSession::onload_weight(ModuleId module) {
 
 std::vector<Buffer> ModelSession::run_module(ModuleId module) {
   if (stage == nullptr) return {};
-  const auto module_of = [&](const StagedCall& staged) { return graph().calls[staged.call].module; };
-  const auto found = std::ranges::find(stage->calls, module, module_of);
-  if (found == stage->calls.end()) return {};
+  const std::vector<StagedCall>& calls = routine_of(sized_, order_, *stage, Extent::kFull).calls;
+  const auto found =
+      std::ranges::find(calls, module, [&](const StagedCall& staged) { return module_of(graph(), staged.call); });
+  if (found == calls.end()) return {};
   const Range steps = found->steps;
   const Range positions(stage->positions.begin + steps.begin, stage->positions.begin + steps.end);
-  Stage part{positions, sized_.memory.script(order_, positions, View::kPython)};
+  Routine part{positions, sized_.memory.script(order_, positions, View::kPython)};
   if (is_attention_module(graph(), module)) return_attention_weights(sized_, part.script);
-  for (auto inner = found; inner != stage->calls.end() && inner->steps.end <= steps.end; ++inner) {
+  for (auto inner = found; inner != calls.end() && inner->steps.end <= steps.end; ++inner) {
     part.calls.push_back({inner->call, {inner->steps.begin - steps.begin, inner->steps.end - steps.begin}});
   }
   Frame frame(part.script.ranges.size());

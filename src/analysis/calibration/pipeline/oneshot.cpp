@@ -16,9 +16,9 @@ namespace {
 // `trace_subgraphs` runs wrapped functions on the real weights, which leaves a batch of embeddings in the process
 // until the garbage collector runs. That is a matter of chance. Some recorded runs still had it at the end of the
 // first subgraph, though none of those with only two batches.
-Bytes traced_embeddings(const SizedModel& sized, const Stage& first) {
+Bytes traced_embeddings(const SizedModel& sized, std::span<const NodeId> first_subgraph) {
   const Graph& graph = sized.graph;
-  for (NodeId id : first.script.nodes) {
+  for (NodeId id : first_subgraph) {
     const Node& node = graph.main.nodes[id];
     if (!graph.name_of(node.op).starts_with("aten.embedding.") || node.results.empty()) continue;
     return sized.sizes.storage_bytes(graph.values[graph.main.results_of(node).front()].type);
@@ -118,25 +118,15 @@ class Oneshot {
   void trace() {
     touch_head(session_);
     if (!stages_.empty()) return;
-    if (listed_.empty()) {
-      listed_ = list_stages(sized_, route_);
-      if (!release_.computes_logits) leave_head_out();
-    }
+    if (listed_.empty()) listed_ = list_stages(sized_, route_);
     stages_ = listed_;
-    if (!stages_.empty() && session_.batch_count() > 2)
-      traced_ = session_.on_host(traced_embeddings(sized_, stages_.front()), Purpose::kCache);
+    if (!stages_.empty() && session_.batch_count() > 2) {
+      const Bytes embeddings = traced_embeddings(sized_, stages_.front().positions.of(route_.order.nodes));
+      traced_ = session_.on_host(embeddings, Purpose::kCache);
+    }
     if (!release_.stages_weights) return;
     session_.loader().load(modules_outside(sized_.model, route_.order));
     session_.loader().keep();
-  }
-
-  void leave_head_out() {
-    const ModuleId head = session_.output_head();
-    const WeightId weight = head ? sized_.model.tree().main_weight(head) : WeightId();
-    for (Stage& stage : listed_) {
-      if (std::erase(stage.modules, head) > 0 && weight)
-        std::erase(stage.script.weights, sized_.graph.owner_of(weight));
-    }
   }
 
   void start(const Entry& entry) {

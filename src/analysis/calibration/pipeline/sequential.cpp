@@ -29,8 +29,8 @@ bool holds_attention(const Graph& graph, const Stage& stage) {
 }
 
 // Whether it has nodes of an attention module that the tracer looked into, as earlier releases do.
-bool opens_attention(const Graph& graph, const Stage& stage) {
-  return !holds_attention(graph, stage) && std::ranges::any_of(stage.script.nodes, [&](NodeId id) {
+bool opens_attention(const Graph& graph, const RunOrder& order, const Stage& stage) {
+  return !holds_attention(graph, stage) && std::ranges::any_of(stage.positions.of(order.nodes), [&](NodeId id) {
     const CallId call = graph.main.nodes[id].call;
     return call && is_attention_module(graph, graph.calls[call].module);
   });
@@ -45,10 +45,10 @@ bool wraps_branch(const Graph& graph, const Stage& stage) {
 
 // The mask is built just before the first attention. That is in the first stage, unless an MLP runs beside the
 // attention or the attention is opened. Null for the first stage.
-const Stage* find_late_mask_stage(const Graph& graph, std::span<const Stage> stages) {
+const Stage* find_late_mask_stage(const Graph& graph, const RunOrder& order, std::span<const Stage> stages) {
   for (size_t index = 0; index < stages.size(); ++index) {
     if (holds_attention(graph, stages[index])) return index > 1 ? &stages[index - 1] : nullptr;
-    if (opens_attention(graph, stages[index])) return index > 0 ? &stages[index] : nullptr;
+    if (opens_attention(graph, order, stages[index])) return index > 0 ? &stages[index] : nullptr;
   }
   return nullptr;
 }
@@ -63,7 +63,7 @@ Bytes input_bytes(const Script& script) {
 
 }  // namespace
 
-SequentialPass::SequentialPass(ModelSession& session, const SizedModel& sized, const Route& route,
+SequentialPass::SequentialPass(ModelSession& session, SizedModel& sized, const Route& route,
                                std::span<const Stage> stages, std::span<Modifier* const> modifiers, bool propagates)
     : session_(session),
       log_(session.log()),
@@ -73,7 +73,7 @@ SequentialPass::SequentialPass(ModelSession& session, const SizedModel& sized, c
       modifiers_(modifiers),
       all_hooks_(session.lasting_hooks),
       propagates_(propagates),
-      mask_stage_(find_late_mask_stage(sized.graph, stages)) {
+      mask_stage_(find_late_mask_stage(sized.graph, route.order, stages)) {
   std::ranges::copy_if(modifiers, std::back_inserter(all_hooks_),
                        [](Modifier* own) { return !own->has_lasting_hooks(); });
 }
@@ -118,13 +118,13 @@ void SequentialPass::run_stage(uint32_t index, StageKind& kind) {
   kind.device_before = statistics(Place::kDevice);
   kind.host_before = statistics(Place::kHost);
   kind.leaked_before = leaked_bytes_;
-  leaks_next_batch_ =
-      !has_next || &stage == mask_stage_ || opens_attention(sized_.graph, stage) || wraps_branch(sized_.graph, stage);
+  leaks_next_batch_ = !has_next || &stage == mask_stage_ || opens_attention(sized_.graph, route_.order, stage) ||
+                      wraps_branch(sized_.graph, stage);
 
   hold_in_cache(route_.crossing[stage.positions.begin] * session_.batch_count());
   log_.begin(index, Phase::kRunning);
   loader.stage(stage.modules);
-  loader.load(stage.modules, stage.script.weights);
+  loader.load(stage.modules, routine_of(sized_, route_.order, stage, Extent::kFull).script.weights);
   if (index + 1 < stages_.size()) loader.stage(stages_[index + 1].modules);
   session_.stage = &stage;
   const size_t leaks_before = leaked_.size();
@@ -174,8 +174,8 @@ void SequentialPass::skip_stage(uint32_t index, const StageKind& kind) {
 
 // A subgraph that calls a wrapped function runs `torch.fx.wrap` in its first `Subgraph.forward`. The frames then form a
 // cycle, which keeps that batch's inputs until the garbage collector happens to run.
-void SequentialPass::leak_inputs(const Stage& stage, const Frame& frame) {
-  const Bytes inputs = input_bytes(stage.script);
+void SequentialPass::leak_inputs(const Stage& stage, const Script& script, const Frame& frame) {
+  const Bytes inputs = input_bytes(script);
   leaked_.insert(leaked_.end(), frame.begin(), frame.end());
   leaked_bytes_ += inputs;
   if (&stage != mask_stage_) return;
@@ -187,8 +187,9 @@ void SequentialPass::leak_inputs(const Stage& stage, const Frame& frame) {
 
 void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> hooks, Phase phase, bool updates_cache,
                                  std::vector<Buffer>& outputs) {
-  const Script& script = stage.script;
-  const HookedRun run(sized_, route_.order, stage, hooks);
+  const Routine& routine = routine_of(sized_, route_.order, stage, Extent::kFull);
+  const Script& script = routine.script;
+  const HookedRun run(sized_, route_.order, routine, hooks);
   NodePlayer& player = session_.player();
   const int64_t batches = session_.batch_count();
   const Bytes before = route_.crossing[stage.positions.begin];
@@ -207,7 +208,7 @@ void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> 
     // The tuple that `enumerate` reuses keeps every other batch's inputs through the next batch.
     inputs_ = frame;
     if (!std::exchange(is_odd, !is_odd)) enumerated = frame;
-    if (std::exchange(leaks_next_batch_, false)) leak_inputs(stage, frame);
+    if (std::exchange(leaks_next_batch_, false)) leak_inputs(stage, script, frame);
     run.play(session_, player, frame, phase, count);
 
     std::vector<Buffer> returned;

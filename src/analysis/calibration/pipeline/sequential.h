@@ -12,7 +12,7 @@ namespace fxfit {
 // One call of llm-compressor's `SequentialPipeline`. What it is given must outlive it.
 class SequentialPass {
  public:
-  SequentialPass(ModelSession& session, const SizedModel& sized, const Route& route, std::span<const Stage> stages,
+  SequentialPass(ModelSession& session, SizedModel& sized, const Route& route, std::span<const Stage> stages,
                  std::span<Modifier* const> modifiers, bool propagates);
 
   // Each subgraph, between the modifiers' start and their end.
@@ -38,13 +38,13 @@ class SequentialPass {
   void skip_stage(uint32_t index, const StageKind& kind);
   void run_batches(const Stage& stage, std::span<Modifier* const> hooks, Phase phase, bool updates_cache,
                    std::vector<Buffer>& outputs);
-  void leak_inputs(const Stage& stage, const Frame& frame);
+  void leak_inputs(const Stage& stage, const Script& script, const Frame& frame);
   void hold_in_cache(Bytes bytes);
   [[nodiscard]] Bytes statistics(Place place) const { return log_.now(place)[Purpose::kStatistics]; }
 
   ModelSession& session_;
   RunLog& log_;
-  const SizedModel& sized_;
+  SizedModel& sized_;
   const Route& route_;
   std::span<const Stage> stages_;
   std::span<Modifier* const> modifiers_;

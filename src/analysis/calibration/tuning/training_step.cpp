@@ -48,60 +48,79 @@ bool is_product(std::string_view family) {
 TrainingStep::Model::Model(const Session& session)
     : form(session.settings().mask == Mask::kNone ? AttentionForm::kUnmasked : AttentionForm::kAsTraced),
       traits(operator_traits(session.graph())),
-      storages(assign_storages(session.graph(), session.sizes(), traits, form)) {}
+      storages(assign_storages(session.graph(), session.sizes(), traits, form)),
+      order(program_order(session.graph())) {}
 
 TrainingStep::TrainingStep(Session& session, const Model& model, std::span<const ModuleId> layers)
     : session_(session), graph_(session.graph()), model_(model) {
   // Autograd keeps tensors for every pass of a scan, and such an export has only the first passes.
   if (graph_.shortens_loops) session.cannot_model("training through a scan that the export shortened");
-  IdVector<CallId, bool> is_inside(graph_.calls.size());
-  for (const CallId call : graph_.calls.ids()) {
-    const auto [module, parent] = graph_.calls[call];
-    is_inside[call] = std::ranges::count(layers, module) > 0 || (parent && is_inside[parent]);
-  }
-  absl::flat_hash_set<StorageId> seen;
-  for (const Node& node : graph_.main.nodes) {
-    if (!node.call || !is_inside[node.call] || node.kind == NodeKind::kGetAttr) continue;
+  ModuleSet is_layer(graph_.modules.size());
+  for (const ModuleId layer : layers) is_layer[layer] = true;
+  const auto is_inside = [&](Step step) {
+    CallId call = node_of(step).call;
+    while (call && !is_layer[module_of(graph_, {call, step.number})]) call = graph_.calls[call].parent;
+    return bool(call);
+  };
+  absl::flat_hash_set<uint32_t> seen;
+  for (uint32_t position = 0; position < model.order.nodes.size(); ++position) {
+    const Step step = model.order.at(position);
+    if (!is_inside(step)) continue;
+    const Node& node = node_of(step);
     if (hides_activations(graph_, node) || model_.traits[node.op].control_flow != ControlFlow::kNone) return;
-    nodes_.push_back(&node);
-    for (const ValueId value : tensors_read(node)) {
-      const StorageId storage = model_.storages.of_value[value];
-      last_reader_[storage] = &node;
-      if (!model_.storages.all[storage].weight && seen.insert(storage).second) inputs_.push_back(value);
+    for (const Operand value : tensors_read(step)) {
+      const Storage* storage = activation_of(value);
+      if (storage == nullptr) continue;
+      last_reader_[storage->serial(value.number)] = steps_.size();
+      if (seen.insert(storage->serial(value.number)).second) inputs_.push_back(value);
     }
-    for (const ValueId result : graph_.main.results_of(node)) seen.insert(model_.storages.of_value[result]);
+    for (const Operand result : results_of(step)) {
+      if (const Storage* storage = activation_of(result)) seen.insert(storage->serial(result.number));
+    }
+    steps_.push_back(step);
   }
-  const BoundTensor* first = inputs_.empty() ? nullptr : session.sizes().tensor(inputs_.front());
+  const BoundTensor* first = inputs_.empty() ? nullptr : session.sizes().tensor(inputs_.front().id);
   if (first != nullptr && first->sizes.size() > 1 && first->elements > 0) hidden_states_ = first;
 }
 
 Bytes TrainingStep::input_bytes() const {
   Bytes bytes;
-  for (const ValueId input : inputs_) bytes += model_.storages.all[model_.storages.of_value[input]].bytes;
+  for (const Operand input : inputs_) bytes += model_.storages.all[model_.storages.of_value[input.id]].bytes;
   return bytes;
 }
 
-OperatorCall TrainingStep::call_of(const Node& node) const {
-  return {graph_, session_.sizes(), graph_.main, node, model_.traits[node.op]};
+OperatorCall TrainingStep::call_of(Step step) const {
+  return {graph_, session_.sizes(), graph_.main, node_of(step), model_.traits[node_of(step).op]};
 }
 
-std::vector<ValueId> TrainingStep::tensors_read(const Node& node) const {
-  const ValueId dropped = dropped_mask(call_of(node), model_.form);
-  std::vector<ValueId> values;
-  for_each_value(graph_.main.arguments_of(node), [&](ValueId value) {
-    if (model_.storages.of_value[value] && value != dropped) values.push_back(value);
+std::vector<TrainingStep::Operand> TrainingStep::tensors_read(Step step) const {
+  const ValueId dropped = dropped_mask(call_of(step), model_.form);
+  std::vector<Operand> values;
+  for_each_read(graph_, graph_.main, node_of(step), step.number, [&](Operand value) {
+    if (model_.storages.of_value[value.id] && value.id != dropped) values.push_back(value);
   });
   return values;
 }
 
-ModuleId TrainingStep::tuned_linear(const Node& node, const TunedLinears& tuned) const {
-  const ModuleId module = graph_.calls[node.call].module;
-  return tuned.is_tuned(module) && is_product(model_.traits[node.op].family) ? module : ModuleId();
+std::vector<TrainingStep::Operand> TrainingStep::results_of(Step step) const {
+  std::vector<Operand> values;
+  for (const ValueId result : graph_.main.results_of(node_of(step))) values.push_back({result, step.number});
+  return values;
 }
 
-ValueId TrainingStep::linear_input(const Node& node) const {
-  for (const ValueId value : tensors_read(node)) {
-    if (!model_.storages.all[model_.storages.of_value[value]].weight) return value;
+const Storage* TrainingStep::activation_of(Operand value) const {
+  const StorageId id = value.id ? model_.storages.of_value[value.id] : StorageId();
+  return id && !model_.storages.all[id].weight ? &model_.storages.all[id] : nullptr;
+}
+
+ModuleId TrainingStep::tuned_linear(Step step, const TunedLinears& tuned) const {
+  const ModuleId module = module_of(graph_, {node_of(step).call, step.number});
+  return tuned.is_tuned(module) && is_product(call_of(step).traits.family) ? module : ModuleId();
+}
+
+TrainingStep::Operand TrainingStep::linear_input(Step step) const {
+  for (const Operand value : tensors_read(step)) {
+    if (activation_of(value) != nullptr) return value;
   }
   return {};
 }
@@ -117,11 +136,11 @@ int64_t TrainingStep::elements_of(ValueId value) const {
 }
 
 // The value's storage, which is allocated at the first time. Nothing for a weight.
-Buffer TrainingStep::hold(ValueId value) {
-  const StorageId storage = value ? model_.storages.of_value[value] : StorageId();
-  if (!storage || model_.storages.all[storage].weight) return {};
-  Buffer& buffer = live_[storage];
-  if (!buffer) buffer = session_.on_device(scaled(model_.storages.all[storage].bytes), Purpose::kActivations);
+Buffer TrainingStep::hold(Operand value) {
+  const Storage* storage = activation_of(value);
+  if (storage == nullptr) return {};
+  Buffer& buffer = live_[storage->serial(value.number)];
+  if (!buffer) buffer = session_.on_device(scaled(storage->bytes), Purpose::kActivations);
   return buffer;
 }
 
@@ -132,22 +151,24 @@ Buffer TrainingStep::like(ValueId value) {
 
 Buffer TrainingStep::forward(int64_t samples, TunedLinears& tuned) {
   routed_block_ = {};
-  return walk(samples, [&](const Node& node) { run(node, tuned); });
+  return walk(samples, [&](Step step) { run(step, tuned); });
 }
 
 // What the Linears and the attention of a module read are its arguments or locals, which stay until it returns.
 Buffer TrainingStep::evaluate(int64_t samples, LinearCall call) {
-  CallId owner;
+  Copy<CallId> owner;
   std::vector<Buffer> locals;
-  return walk(samples, [&](const Node& node) {
-    const auto [module, parent] = graph_.calls[node.call];
+  return walk(samples, [&](Step step) {
+    const Node& node = node_of(step);
+    const ModuleId module = module_of(graph_, {node.call, step.number});
+    const Copy<CallId> parent{graph_.calls[node.call].parent, step.number};
     const std::string_view family = model_.traits[node.op].family;
     const auto product = [&] {
-      for (const ValueId result : graph_.main.results_of(node)) hold(result);
+      for (const Operand result : results_of(step)) hold(result);
     };
     if (family == "aten.scaled_dot_product_attention") {
-      for (const ValueId operand : tensors_read(node)) locals.push_back(hold(operand));
-      const OperatorCall attention = call_of(node);
+      for (const Operand operand : tensors_read(step)) locals.push_back(hold(operand));
+      const OperatorCall attention = call_of(step);
       const int64_t mask = dropped_mask(attention, model_.form) ? 0 : elements_of(attention.input("attn_mask"));
       const Buffer added_mask = session_.on_device(hidden_states_->dtype.bytes_for(mask), Purpose::kActivations);
       return product();
@@ -156,58 +177,60 @@ Buffer TrainingStep::evaluate(int64_t samples, LinearCall call) {
     if (std::exchange(owner, parent) != parent) {
       locals.clear();
       // The loop over experts still has the last one's output, and its product with the routing weights.
-      if (parent && is_expert_module(graph_, graph_.calls[parent].module)) {
-        locals = {like(inputs_.front()), like(inputs_.front())};
+      if (parent.id && is_expert_module(graph_, module_of(graph_, parent))) {
+        locals = {like(inputs_.front().id), like(inputs_.front().id)};
       }
     }
-    locals.push_back(hold(linear_input(node)));
-    call(module, elements_of(linear_input(node)), product);
+    locals.push_back(hold(linear_input(step)));
+    call(module, elements_of(linear_input(step).id), product);
   });
 }
 
-Buffer TrainingStep::walk(int64_t samples, absl::FunctionRef<void(const Node&)> run_node) {
+Buffer TrainingStep::walk(int64_t samples, absl::FunctionRef<void(Step)> run_step) {
   samples_ = samples;
   // The caller holds the arguments until the layer returns.
   std::vector<Buffer> arguments;
   arguments.reserve(inputs_.size());
-  for (const ValueId input : inputs_) arguments.push_back(hold(input));
+  for (const Operand input : inputs_) arguments.push_back(hold(input));
   Buffer output;
-  for (const Node* node : nodes_) {
-    run_node(*node);
-    const ValueId result = call_of(*node).result();
-    if (node == nodes_.back()) output = hold(result);
-    const auto release = [&](ValueId value) {
-      const auto reader = last_reader_.find(model_.storages.of_value[value]);
-      if (reader == last_reader_.end() || reader->second <= node) live_.erase(model_.storages.of_value[value]);
+  for (size_t position = 0; const Step step : steps_) {
+    run_step(step);
+    if (step == steps_.back()) output = hold(result_of(step));
+    const auto release = [&](Operand value) {
+      const Storage* storage = activation_of(value);
+      if (storage == nullptr) return;
+      const auto reader = last_reader_.find(storage->serial(value.number));
+      if (reader == last_reader_.end() || reader->second <= position) live_.erase(storage->serial(value.number));
     };
-    std::ranges::for_each(tensors_read(*node), release);
-    std::ranges::for_each(graph_.main.results_of(*node), release);
+    std::ranges::for_each(tensors_read(step), release);
+    std::ranges::for_each(results_of(step), release);
+    ++position;
   }
   return output;
 }
 
-void TrainingStep::run(const Node& node, TunedLinears& tuned) {
-  Record record{.node = &node, .saved = {}};
-  const ModuleId linear = tuned_linear(node, tuned);
-  const ValueId input = linear ? linear_input(node) : ValueId();
+void TrainingStep::run(Step step, TunedLinears& tuned) {
+  Record record{.step = step, .saved = {}};
+  const ModuleId linear = tuned_linear(step, tuned);
+  const Operand input = linear ? linear_input(step) : Operand();
   if (linear) {
-    record.operands = tuned.prepare(linear, elements_of(input), needs_gradient(input));
+    record.operands = tuned.prepare(linear, elements_of(input.id), needs_gradient(input));
     session_.call(matmul_workspace(kernel_choice(session_.settings())), {});
   }
-  const std::span<const ValueId> results = graph_.main.results_of(node);
-  for (const ValueId result : results) hold(result);
-  if (!linear && std::ranges::none_of(tensors_read(node), [&](ValueId value) { return needs_gradient(value); })) return;
+  const std::vector<Operand> results = results_of(step);
+  for (const Operand result : results) hold(result);
+  if (!linear && std::ranges::none_of(tensors_read(step), [&](Operand value) { return needs_gradient(value); })) return;
 
   bool is_differentiable = false;
-  for (const ValueId result : results) {
-    const TypeId type = graph_.values[result].type;
+  for (const Operand result : results) {
+    const TypeId type = graph_.values[result.id].type;
     if (!type || !graph_.types[type].dtype.is_floating()) continue;
     gradients_.try_emplace(result);
     is_differentiable = true;
   }
   if (!is_differentiable) return;
   if (!record.operands) {
-    record.saved = saved_by(node);
+    record.saved = saved_by(step);
   } else {
     if (!record.operands->input) record.saved = {hold(input)};
     if (!needs_gradient(input) && record.operands->saved_for_input.empty()) record.operands->weight.reset();
@@ -215,20 +238,20 @@ void TrainingStep::run(const Node& node, TunedLinears& tuned) {
   tape_.push_back(std::move(record));
 }
 
-std::vector<Buffer> TrainingStep::saved_by(const Node& node) {
-  const OperatorCall call = call_of(node);
+std::vector<Buffer> TrainingStep::saved_by(Step step) {
+  const OperatorCall call = call_of(step);
   const Saves saves = derivative_of(call.traits.family, session_.settings().backend).saves;
-  const std::vector<ValueId> operands = tensors_read(node);
-  const auto differentiable = std::ranges::count_if(operands, [&](ValueId value) { return needs_gradient(value); });
+  const std::vector<Operand> operands = tensors_read(step);
+  const auto differentiable = std::ranges::count_if(operands, [&](Operand value) { return needs_gradient(value); });
   const bool is_view = !operands.empty() && saves == Saves::kInputs &&
-                       model_.storages.of_value[call.result()] == model_.storages.of_value[operands.front()];
+                       model_.storages.of_value[call.result()] == model_.storages.of_value[operands.front().id];
   std::vector<Buffer> saved;
-  for (const ValueId operand : operands) {
+  for (const Operand operand : operands) {
     const bool is_factor = saves == Saves::kOtherFactor && differentiable > (needs_gradient(operand) ? 1 : 0);
     if (is_factor || (saves == Saves::kInputs && !is_view) || saves == Saves::kAll) saved.push_back(hold(operand));
   }
-  if (saves == Saves::kResult || saves == Saves::kAll) saved.push_back(hold(call.result()));
-  if (call.traits.family == "aten.add_") saved.push_back(routed_outputs(node));
+  if (saves == Saves::kResult || saves == Saves::kAll) saved.push_back(hold(result_of(step)));
+  if (call.traits.family == "aten.add_") saved.push_back(routed_outputs(step));
   // Attention turns a mask of booleans into one that it can add.
   if (saves == Saves::kAll && !dropped_mask(call, model_.form)) {
     const Bytes mask = hidden_states_->dtype.bytes_for(elements_of(call.input("attn_mask")));
@@ -239,32 +262,32 @@ std::vector<Buffer> TrainingStep::saved_by(const Node& node) {
 
 // Experts' outputs are multiplied by the routing weights, which saves one for each choice of each token. The graph
 // shows only the sums, which read the choices, so the first sum of a block keeps them all.
-Buffer TrainingStep::routed_outputs(const Node& node) {
-  for (const ValueId operand : tensors_read(node)) {
-    const BoundTensor* choices = session_.sizes().tensor(operand);
+Buffer TrainingStep::routed_outputs(Step step) {
+  for (const Operand operand : tensors_read(step)) {
+    const BoundTensor* choices = session_.sizes().tensor(operand.id);
     if (choices == nullptr || choices->dtype.is_floating() || choices->sizes.empty()) continue;
-    if (std::exchange(routed_block_, node.call) == node.call) break;
-    const Bytes output = model_.storages.all[model_.storages.of_value[call_of(node).result()]].bytes;
+    if (std::exchange(routed_block_, node_of(step).call) == node_of(step).call) break;
+    const Bytes output = model_.storages.all[model_.storages.of_value[call_of(step).result()]].bytes;
     return session_.on_device(scaled(output) * choices->sizes.back(), Purpose::kActivations);
   }
   return {};
 }
 
 void TrainingStep::backward(Buffer gradient, TunedLinears& tuned) {
-  if (!tape_.empty()) gradients_[call_of(*tape_.back().node).result()] = std::move(gradient);
+  if (!tape_.empty()) gradients_[result_of(tape_.back().step)] = std::move(gradient);
   for (; !tape_.empty(); tape_.pop_back()) differentiate(std::move(tape_.back()), tuned);
   gradients_.clear();
 }
 
 void TrainingStep::differentiate(Record record, TunedLinears& tuned) {
-  const Node& node = *record.node;
-  const OperatorCall call = call_of(node);
+  const Step step = record.step;
+  const OperatorCall call = call_of(step);
   std::vector<Buffer> incoming;
-  for (const ValueId result : graph_.main.results_of(node)) {
+  for (const Operand result : results_of(step)) {
     const auto found = gradients_.find(result);
     if (found != gradients_.end() && found->second) incoming.push_back(std::move(found->second));
   }
-  const ModuleId linear = record.operands ? tuned_linear(node, tuned) : ModuleId();
+  const ModuleId linear = record.operands ? tuned_linear(step, tuned) : ModuleId();
   // Routing weights get no gradient here, since the graph of split experts does not show their product.
   if (incoming.empty() && !linear) return;
 
@@ -277,29 +300,29 @@ void TrainingStep::differentiate(Record record, TunedLinears& tuned) {
   std::vector<Buffer> temporaries;
   temporaries.reserve(static_cast<size_t>(derivative.temporaries));
   for (int made = 0; made < derivative.temporaries; ++made) temporaries.push_back(like(call.result()));
-  std::vector<std::pair<ValueId, Buffer>> outgoing;
-  for (const ValueId operand : tensors_read(node)) {
+  std::vector<std::pair<Operand, Buffer>> outgoing;
+  for (const Operand operand : tensors_read(step)) {
     if (!needs_gradient(operand)) continue;
-    const bool is_view = model_.storages.of_value[operand] == model_.storages.of_value[call.result()];
-    const bool is_broadcast = elements_of(operand) < elements_of(call.result());
+    const bool is_view = model_.storages.of_value[operand.id] == model_.storages.of_value[call.result()];
+    const bool is_broadcast = elements_of(operand.id) < elements_of(call.result());
     if ((is_view || derivative.passes_gradient) && !incoming.empty() &&
-        elements_of(operand) == elements_of(call.result())) {
+        elements_of(operand.id) == elements_of(call.result())) {
       outgoing.emplace_back(operand, incoming.front());
       continue;
     }
     if (is_broadcast && call.traits.family == "aten.mul") temporaries.push_back(like(call.result()));
-    outgoing.emplace_back(operand, like(operand));
+    outgoing.emplace_back(operand, like(operand.id));
   }
   temporaries.clear();
   incoming.clear();
   record.saved.clear();
   for (auto& [operand, gradient] : outgoing) {
     Buffer& sum = gradients_[operand];
-    sum = sum ? like(operand) : gradient;
+    sum = sum ? like(operand.id) : gradient;
     gradient.reset();
   }
   if (record.operands) {
-    tuned.backward(linear, elements_of(linear_input(node)), std::move(*record.operands), std::move(weight_gradient));
+    tuned.backward(linear, elements_of(linear_input(step).id), std::move(*record.operands), std::move(weight_gradient));
   }
 }
 

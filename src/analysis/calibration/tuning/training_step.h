@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analysis/calibration/session/session.h"
+#include "analysis/partition/run_order.h"
 #include "analysis/storages/storages.h"
 
 namespace fxfit {
@@ -43,6 +44,7 @@ class TrainingStep {
     AttentionForm form;
     IdVector<OperatorId, OperatorTraits> traits;
     Storages storages;
+    RunOrder order;
   };
 
   // Runs one Linear without autograd. It must call `product` once.
@@ -64,40 +66,47 @@ class TrainingStep {
   Buffer evaluate(int64_t samples, LinearCall call);
 
  private:
+  using Step = Copy<NodeId>;
+  using Operand = Copy<ValueId>;
   // A node that the backward pass visits.
   struct Record {
-    const Node* node = nullptr;
+    Step step;
     std::vector<Buffer> saved;
     std::optional<TunedLinears::Operands> operands = {};
   };
 
-  [[nodiscard]] OperatorCall call_of(const Node& node) const;
-  [[nodiscard]] std::vector<ValueId> tensors_read(const Node& node) const;
-  [[nodiscard]] ModuleId tuned_linear(const Node& node, const TunedLinears& tuned) const;
-  [[nodiscard]] ValueId linear_input(const Node& node) const;
+  [[nodiscard]] const Node& node_of(Step step) const { return graph_.main.nodes[step.id]; }
+  [[nodiscard]] OperatorCall call_of(Step step) const;
+  [[nodiscard]] std::vector<Operand> tensors_read(Step step) const;
+  [[nodiscard]] std::vector<Operand> results_of(Step step) const;
+  [[nodiscard]] Operand result_of(Step step) const { return {call_of(step).result(), step.number}; }
+  // Null for a weight, and for what takes no memory.
+  [[nodiscard]] const Storage* activation_of(Operand value) const;
+  [[nodiscard]] ModuleId tuned_linear(Step step, const TunedLinears& tuned) const;
+  [[nodiscard]] Operand linear_input(Step step) const;
   [[nodiscard]] int64_t elements_of(ValueId value) const;
-  [[nodiscard]] bool needs_gradient(ValueId value) const { return gradients_.contains(value); }
+  [[nodiscard]] bool needs_gradient(Operand value) const { return gradients_.contains(value); }
   [[nodiscard]] Bytes scaled(Bytes bytes) const;
-  Buffer hold(ValueId value);
+  Buffer hold(Operand value);
   Buffer like(ValueId value);
-  Buffer walk(int64_t samples, absl::FunctionRef<void(const Node&)> run_node);
-  void run(const Node& node, TunedLinears& tuned);
-  std::vector<Buffer> saved_by(const Node& node);
-  Buffer routed_outputs(const Node& node);
+  Buffer walk(int64_t samples, absl::FunctionRef<void(Step)> run_step);
+  void run(Step step, TunedLinears& tuned);
+  std::vector<Buffer> saved_by(Step step);
+  Buffer routed_outputs(Step step);
   void differentiate(Record record, TunedLinears& tuned);
 
   Session& session_;
   const Graph& graph_;
   const Model& model_;
-  std::vector<const Node*> nodes_;
-  std::vector<ValueId> inputs_;
-  absl::flat_hash_map<StorageId, const Node*> last_reader_;
+  std::vector<Step> steps_;
+  std::vector<Operand> inputs_;
+  absl::flat_hash_map<uint32_t, size_t> last_reader_;  // Its position in steps_, by serial number, as is live_.
   const BoundTensor* hidden_states_ = nullptr;
 
   int64_t samples_ = 1;
   CallId routed_block_;
-  absl::flat_hash_map<StorageId, Buffer> live_;
-  absl::flat_hash_map<ValueId, Buffer> gradients_;  // For each value that needs one. Empty until it has one.
+  absl::flat_hash_map<uint32_t, Buffer> live_;
+  absl::flat_hash_map<Operand, Buffer> gradients_;  // For each value that needs one. Empty until it has one.
   std::vector<Record> tape_;
 };
 
