@@ -56,7 +56,8 @@ Bytes reserved_bytes(const DeviceRecording& recording, Bytes allocated_peak, All
   if (room && allocated_peak.at_least() > *room) return unknown;
   const auto allow = kind.expandable ? for_skipped_layers : for_stray_block;
   const auto [least, extra] = settings.calibrates() ? allow(recording, allocated_peak.at_least()) : Margin();
-  if (room && least > *room) return Bytes(least);
+  if (const Bytes bound = larger(allocated_peak + Bytes(extra), Bytes(least)); room && bound.fits(*room) == false)
+    return bound;
   if (room) *room -= extra;
   int64_t safe = 0;
   for (const AddressOrder& order : orders_for(kind, recording, settings.calibrates())) {

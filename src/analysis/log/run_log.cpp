@@ -104,14 +104,18 @@ void RunLog::note_statistics() {
   need.statistics = now(Place::kDevice)[Purpose::kStatistics] + need.offloaded;
 }
 
+void RunLog::stop_if_over_budget() const {
+  if (detail_ != RunDetail::kPassOrFail) return;
+  if (peak_.peak(Place::kDevice).at_least() > settings_.allocator_room().value_or(INT64_MAX)) throw OverBudget();
+}
+
 void RunLog::end_span() {
   const Bytes peak = peak_.peak(Place::kDevice);
   if (detail_ == RunDetail::kFigures && peak.at_least() > device_peak_.at_least()) outcome_.run.worst = worst_of_span();
   if (detail_ == RunDetail::kTimeline && peak + peak_.peak(Place::kHost) != Bytes()) {
     outcome_.run.timeline.push_back(worst_of_span());
   }
-  if (detail_ == RunDetail::kPassOrFail && settings_.allocator_room().value_or(INT64_MAX) < peak.at_least())
-    throw OverBudget();
+  stop_if_over_budget();
   device_peak_ = larger(device_peak_, peak);
   recent_peak_ = larger(recent_peak_, peak);
   host_peak_ = larger(host_peak_, peak_.peak(Place::kHost));

@@ -76,8 +76,12 @@ class RunLog {
   // For a subgraph that is not played.
   void skip(uint32_t subgraph, const SubgraphNeed& need) {
     pass_needs_[subgraph] = need;
-    recording_.abridge();
+    abridge();
   }
+  // Some steps that repeat earlier ones are left out.
+  void abridge() { recording_.abridge(); }
+  // Ends a run that is only to pass or fail, if it has failed.
+  void stop_if_over_budget() const;
 
   RunOutcome finish();
 

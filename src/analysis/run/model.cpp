@@ -47,6 +47,10 @@ std::span<const ModuleId> Model::match(std::string_view pattern) const {
     std::ranges::sort(modules, {}, [&](ModuleId module) { return tree_->subtree(module).begin; });
   }
   for (ModuleId module : modules) matches_of_[module] = absl::HashOf(matches_of_[module], matches_.size());
+  if (!modules.empty() && !graph_.repeats.empty()) {
+    for (ModuleId id : graph_.modules.ids())
+      matches_copies_alike_ &= matches_of_[id] == matches_of_[graph_.original_of(id)];
+  }
   return modules;
 }
 

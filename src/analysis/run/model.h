@@ -46,6 +46,8 @@ class Model {
   std::span<const ModuleId> match(std::string_view pattern) const;
   // Equal for modules that the same of those patterns matched.
   [[nodiscard]] size_t matches_of(ModuleId module) const { return matches_of_[module]; }
+  // Whether each of those patterns matched all copies of a repeated module, or none.
+  [[nodiscard]] bool matches_copies_alike() const { return matches_copies_alike_; }
 
  private:
   Graph graph_;
@@ -60,6 +62,7 @@ class Model {
   mutable std::optional<ModuleFinder> finder_;
   mutable absl::node_hash_map<std::string, std::vector<ModuleId>> matches_;
   mutable IdVector<ModuleId, size_t> matches_of_;
+  mutable bool matches_copies_alike_ = true;
 };
 
 }  // namespace fxfit

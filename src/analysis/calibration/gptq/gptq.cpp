@@ -203,6 +203,20 @@ class Gptq : public QuantizingModifier {
     return stacked;
   }
 
+  std::vector<QuantizationParameters> take_qparams(Session& session, const Batch& batch) {
+    std::vector<QuantizationParameters> all;
+    all.reserve(batch.size());
+    for (const ModuleId module : batch) {
+      if (session.is_brief() && all.size() >= 2 && module != batch.back() && all.back().scale) {
+        all.push_back({all.back().scale.map(), all.back().zero_point.map()});
+        weights_.release(module);
+      } else {
+        all.push_back(weights_.take_qparams(session, module));
+      }
+    }
+    return all;
+  }
+
   // `compress_module_list`.
   void compress_in_batches(Session& session, const std::vector<Batch>& batches) {
     std::vector<ModuleId> firsts;
@@ -219,9 +233,7 @@ class Gptq : public QuantizingModifier {
       }
       session.mark(Phase::kSolving, batch.front());
       const GptqProblem problem = problem_of(session, batch.front(), batch.size());
-      std::vector<QuantizationParameters> parameters;
-      for (const ModuleId module : batch) parameters.push_back(weights_.take_qparams(session, module));
-      batch_parameters = std::move(parameters);
+      batch_parameters = take_qparams(session, batch);
       stacked = prepare_batch(session, batch, problem);
       quantized = quantize_stacked_weights(problem, stacked.weights, stacked.hessians, stacked.parameters);
       Tensor rounded;  // `update_batch_qparams`

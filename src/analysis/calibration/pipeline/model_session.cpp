@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "analysis/device/verdict.h"
 #include "analysis/modules/linears.h"
 #include "analysis/workspace/library_calls.h"
 
 namespace fxfit {
 namespace {
+
+// Only thousands of experts make more, and an allocator would take many seconds over them.
+constexpr size_t kMostNodesToReplay = 1 << 15;
 
 // `eager_attention_forward` returns the probabilities too, though no node reads them once they have met the values.
 void return_attention_weights(const SizedModel& sized, Script& script) {
@@ -46,6 +50,10 @@ ModelSession::ModelSession(SizedModel& sized, const Route& route, const Settings
       schemes_(is_target_.size()) {
   if (sized.head) head_ = sized.graph.calls[sized.head].module;
   for (const TargetCall& target : order_.targets) is_target_[target.module] = true;
+}
+
+bool ModelSession::is_brief() const {
+  return !log_.wants_every_step() && (!replays_allocator(settings_) || order_.nodes.size() > kMostNodesToReplay);
 }
 
 void ModelSession::replace_weight(ModuleId module, Buffer buffer) {

@@ -22,6 +22,7 @@ class ModelSession final : public Session {
   [[nodiscard]] const Settings& settings() const override { return settings_; }
   [[nodiscard]] const Release& release() const override { return release_; }
   [[nodiscard]] int64_t batch_count() const override { return batch_count_; }
+  [[nodiscard]] bool is_brief() const override;
   [[nodiscard]] std::span<const ModuleId> modules() const override { return sized_.model.tree().in_order(); }
   std::span<const ModuleId> match(std::string_view pattern) override { return sized_.model.match(pattern); }
   [[nodiscard]] const ModuleWeight* weight_of(ModuleId module) const override { return sized_.weight_of(module); }

@@ -3,6 +3,7 @@
 #include <absl/hash/hash.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "analysis/modules/linears.h"
@@ -13,8 +14,6 @@ namespace {
 
 // Two are played because the second starts with what the first left behind, as every later one does.
 constexpr int kRunsOfEachKind = 2;
-// Only thousands of experts make more, and an allocator would take many seconds over them.
-constexpr size_t kMostNodesToReplay = 1 << 15;
 
 // The first two batches and the last are run one by one, and one run stands for all those in between.
 std::vector<int64_t> batch_groups(int64_t batches) {
@@ -83,8 +82,8 @@ void SequentialPass::run(Buffer left_by_tracing) {
   const std::vector<size_t> kinds = kinds_of_stages();
   absl::flat_hash_map<size_t, StageKind> stage_kinds;
   for (uint32_t index = 0; index < stages_.size(); ++index) stage_kinds[kinds[index]].last_of_kind = index;
-  const bool plays_all =
-      log_.wants_every_step() || (log_.follows_segments() && route_.order.nodes.size() <= kMostNodesToReplay);
+  const bool plays_all = log_.wants_every_step() || (log_.follows_segments() && !session_.is_brief());
+  if (session_.is_brief() && !route_.order.steady.empty()) log_.abridge();
   const auto is_skipped = [&](uint32_t index) {
     const StageKind& kind = stage_kinds[kinds[index]];
     return !plays_all && kind.runs >= kRunsOfEachKind && index != kind.last_of_kind;
@@ -96,17 +95,23 @@ void SequentialPass::run(Buffer left_by_tracing) {
   }
 }
 
-// A stage also holds what the one before it left, so that is part of its kind.
+// A stage also holds what the one before it left, so that is part of its kind. So is what crosses its end, which the
+// host holds. Along a repeat that changes evenly, so the first and the last stage there stand for those between.
 std::vector<size_t> SequentialPass::kinds_of_stages() const {
-  std::vector<size_t> kinds;
-  size_t before = 0;
-  for (const Stage& stage : stages_) {
+  std::vector<size_t> kinds(stages_.size());
+  std::ranges::transform(stages_, kinds.begin(), [&](const Stage& stage) {
     size_t own = kind_of(sized_, stage);
     for (ModuleId module : stage.modules) {
       own = absl::HashOf(own, session_.loader().bytes_of(module).at_least());
       for (const Modifier* modifier : all_hooks_) own = absl::HashOf(own, modifier->hooks(module));
     }
-    kinds.push_back(absl::HashOf(std::exchange(before, own), own, route_.crossing[stage.positions.end].at_least()));
+    return own;
+  });
+  Bytes crossing;
+  for (size_t index = kinds.size(); index-- > 0;) {
+    const bool goes_on = session_.is_brief() && index + 1 < kinds.size() && stages_[index + 1].is_shifted;
+    if (!goes_on) crossing = route_.crossing[stages_[index].positions.end];
+    kinds[index] = absl::HashOf(index > 0 ? kinds[index - 1] : 0, kinds[index], crossing.at_least());
   }
   return kinds;
 }
@@ -187,9 +192,12 @@ void SequentialPass::leak_inputs(const Stage& stage, const Script& script, const
 
 void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> hooks, Phase phase, bool updates_cache,
                                  std::vector<Buffer>& outputs) {
-  const Routine& routine = routine_of(sized_, route_.order, stage, Extent::kFull);
-  const Script& script = routine.script;
-  const HookedRun run(sized_, route_.order, routine, hooks);
+  // Every expert's hooks must run once. After that, steady ones can be left out with their experts.
+  const bool is_steady = session_.is_brief() && sized_.model.matches_copies_alike() &&
+                         std::ranges::all_of(hooks, &Modifier::has_steady_hooks);
+  const Routine& later = routine_of(sized_, route_.order, stage, is_steady ? Extent::kBrief : Extent::kFull);
+  const Routine& first = hooks.empty() ? later : routine_of(sized_, route_.order, stage, Extent::kFull);
+  std::optional<HookedRun> run;
   NodePlayer& player = session_.player();
   const int64_t batches = session_.batch_count();
   const Bytes before = route_.crossing[stage.positions.begin];
@@ -201,15 +209,19 @@ void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> 
   bool is_odd = false;
   int64_t done = 0;
   for (const int64_t count : batch_groups(batches)) {
+    const Routine& routine = done == 0 ? first : later;
+    const Script& script = routine.script;
+    if (done == 0 || (done == 1 && &later != &first)) run.emplace(sized_, route_.order, routine, hooks);
     session_.mark(phase);
     Frame frame = prefetched.empty() ? player.fetch(script, stream) : std::exchange(prefetched, {});
     done += count;
-    if (prefetches && done < batches) prefetched = player.fetch(script, stream);
+    if (prefetches && done < batches) prefetched = player.fetch(later.script, stream);
     // The tuple that `enumerate` reuses keeps every other batch's inputs through the next batch.
     inputs_ = frame;
     if (!std::exchange(is_odd, !is_odd)) enumerated = frame;
     if (std::exchange(leaks_next_batch_, false)) leak_inputs(stage, script, frame);
-    run.play(session_, player, frame, phase, count);
+    run->play(session_, player, frame, phase, count);
+    log_.stop_if_over_budget();
 
     std::vector<Buffer> returned;
     Bytes produced;

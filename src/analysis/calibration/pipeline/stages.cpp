@@ -105,7 +105,7 @@ std::vector<Stage> list_stages(SizedModel& sized, const Route& route) {
   for (const Range positions : route.subgraphs) {
     if (const uint32_t shift = stages.empty() ? 0 : copies_between(route.order, stages.back().positions, positions)) {
       const Repeat& repeat = sized.graph.repeats[sized.graph.main.nodes[route.order.nodes[positions.begin]].repeat];
-      Stage& stage = stages.emplace_back(Stage{positions, stages.back().modules, stages.back().shape});
+      Stage& stage = stages.emplace_back(Stage{positions, stages.back().modules, stages.back().shape, true});
       for (ModuleId& module : stage.modules) module.index += shift * repeat.modules.size();
       continue;
     }

@@ -28,6 +28,7 @@ struct Stage {
   Range positions;
   std::vector<ModuleId> modules;  // `Subgraph.submodules`, in the order of the tree.
   size_t shape = 0;               // Equal for stages whose nodes allocate alike.
+  bool is_shifted = false;        // It is the stage before it, for later copies of a repeat.
   mutable std::array<std::shared_ptr<const Routine>, 2> routines = {};  // By Extent, once they are needed.
 };
 

@@ -22,6 +22,7 @@ class SparsityModifier : public Modifier {
   void initialize(Session& session) override;
   [[nodiscard]] bool needs_data() const override { return true; }
   [[nodiscard]] bool hooks(ModuleId module) const override { return pruned_[module]; }
+  [[nodiscard]] bool has_steady_hooks() const override { return true; }
   void after_call(Session& session, const HookedCall& call) override;
   void end_subgraph(Session& session, std::span<const ModuleId> modules) override;
 

@@ -24,6 +24,7 @@ class QuantizingModifier : public Modifier {
   [[nodiscard]] bool needs_data() const override;
   void start(Session& session) override;
   [[nodiscard]] bool hooks(ModuleId module) const override;
+  [[nodiscard]] bool has_steady_hooks() const override { return true; }
   void before_call(Session& session, const HookedCall& call) override;
   void after_call(Session& session, const HookedCall& call) override;
   void end(Session& session) override;

@@ -47,6 +47,8 @@ class Session {
   [[nodiscard]] virtual const Release& release() const = 0;
   // Those that one rank runs.
   [[nodiscard]] virtual int64_t batch_count() const = 0;
+  // Whether work that repeats and sets no peak is to be left out, though an allocator might place it otherwise.
+  [[nodiscard]] virtual bool is_brief() const = 0;
 
   // Every module, in the order of `model.modules()`.
   [[nodiscard]] virtual std::span<const ModuleId> modules() const = 0;
@@ -124,6 +126,8 @@ class Modifier {
   // Whether the hooks are PyTorch's own, which `disable_hooks` misses and nothing removes. They then run in every later
   // pass of any modifier, outside all other hooks.
   [[nodiscard]] virtual bool has_lasting_hooks() const { return false; }
+  // Whether a call leaves the hooks with no more than they had, unless it is its module's first.
+  [[nodiscard]] virtual bool has_steady_hooks() const { return false; }
   virtual void before_call(Session& /*session*/, const HookedCall& /*call*/) {}
   virtual void after_call(Session& /*session*/, const HookedCall& /*call*/) {}
 
