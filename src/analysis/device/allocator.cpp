@@ -63,7 +63,11 @@ AddressOrder recorded_addresses(const DeviceRecording& recording) {
 
 CachingAllocator::CachingAllocator(AllocatorKind kind, const DeviceRecording& recording, int64_t capacity,
                                    AddressOrder order)
-    : kind_(kind), order_(std::move(order)), chunks_(1), first_of_block_(recording.block_count()) {
+    : kind_(kind),
+      order_(std::move(order)),
+      chunks_(1),
+      lists_(recording.streams().size() * (kind.expandable ? 4 : 2)),
+      first_of_block_(recording.block_count()) {
   for (const uint32_t stream : recording.streams()) {
     for (const int64_t page : {kSmallBuffer, kLargeBuffer}) {
       pools_.push_back({.is_private = (stream & kPrivatePool) != 0, .page = page});
@@ -142,7 +146,7 @@ int64_t CachingAllocator::address_space(const Pool& pool) const {
   return round_up(device + device / 8, pool.page);
 }
 
-size_t CachingAllocator::run(std::span<const DeviceRecording::Step> steps) {
+[[gnu::flatten]] size_t CachingAllocator::run(std::span<const DeviceRecording::Step> steps) {
   if (reserved_ > capacity_) {  // A snapshot's segments came from a larger device.
     release_cache();
     peak_reserved_ = reserved_;
@@ -186,7 +190,7 @@ bool CachingAllocator::should_split(uint32_t pool, int64_t rest) const {
 CachingAllocator::Index CachingAllocator::allocate(int64_t bytes, uint32_t stream) {
   const int64_t size = rounded(bytes);
   const uint32_t pool = pool_for(stream, size > kSmallSize);
-  Index index = take_best_fit(pools_[pool], size);
+  Index index = take_best_fit(pool, size);
   if (index == 0) index = take_new(pool, size);
   if (index == 0) {
     release_cache();
@@ -203,20 +207,20 @@ CachingAllocator::Index CachingAllocator::allocate(int64_t bytes, uint32_t strea
 }
 
 // get_free_block
-CachingAllocator::Index CachingAllocator::take_best_fit(Pool& pool, int64_t size) {
-  auto best = pool.free.lower_bound(Entry{.size = size});
-  if (best == pool.free.end()) return 0;
-  for (auto next = best; kind_.expandable && ++next != pool.free.end() && grows_less(pool, next->chunk, best->chunk);) {
+CachingAllocator::Index CachingAllocator::take_best_fit(uint32_t pool, int64_t size) {
+  const size_t free = list_of(pool, State::kFree);
+  Entry best = lists_.first_from(free, {.size = size});
+  if (best.chunk == 0) return 0;
+  while (kind_.expandable) {
+    const Entry next = lists_.after(free, best);
+    if (next.chunk == 0 || !grows_less(pools_[pool], next.chunk, best.chunk)) break;
     best = next;
   }
-  const Index index = best->chunk;
-  const Entry taken = *best;
-  // The last block of its size is in another segment if any is.
-  if (const auto next = pool.free.erase(best);
-      !has_broken_tie_ && next != pool.free.end() && next->size == taken.size) {
-    has_broken_tie_ = std::prev(pool.free.lower_bound(Entry{.size = taken.size + 1}))->segment != taken.segment;
+  lists_.erase(free, best.chunk);
+  if (!has_broken_tie_ && best.segment != UINT32_MAX) {
+    has_broken_tie_ = lists_.first_from(free, {.size = best.size, .segment = best.segment + 1}).size == best.size;
   }
-  return index;
+  return best.chunk;
 }
 
 // get_free_block's expandable_size: a free chunk counts as large as it could grow, which spares the one before a tail.
@@ -253,8 +257,9 @@ CachingAllocator::Index CachingAllocator::take_new(uint32_t pool, int64_t size) 
 
 // find_expandable_block: the lowest address from which `size` bytes are free or unmapped.
 CachingAllocator::Index CachingAllocator::find_room(uint32_t pool_index, int64_t size) {
-  Pool& pool = pools_[pool_index];
-  for (const Entry& hole : pool.unmapped) {
+  const Pool& pool = pools_[pool_index];
+  const size_t holes = list_of(pool_index, State::kUnmapped);
+  for (Entry hole = lists_.first_from(holes, {}); hole.chunk != 0; hole = lists_.after(holes, hole)) {
     const Index before = chunks_[hole.chunk].previous;
     const Index start = chunks_[before].state == State::kFree ? before : hole.chunk;
     if (size > address_space(pool) - chunks_[start].offset) continue;
@@ -277,19 +282,22 @@ bool CachingAllocator::reserve(int64_t bytes) {
 
 // release_blocks: only whole segments go back to the device, or whole pages of expandable ones.
 void CachingAllocator::release_cache() {
-  for (Pool& pool : pools_) {
-    work_ += static_cast<int64_t>(pool.free.size()) + 1;
-    if (pool.is_private) continue;
-    if (kind_.expandable) {
-      for (const Entry& entry : List(pool.free)) unmap(entry.chunk);
-      continue;
+  std::vector<Index> cached;
+  for (uint32_t pool = 0; pool < pools_.size(); ++pool, ++work_) {
+    if (pools_[pool].is_private) continue;
+    const size_t free = list_of(pool, State::kFree);
+    for (Entry entry = lists_.first_from(free, {}); entry.chunk != 0; entry = lists_.after(free, entry), ++work_) {
+      cached.push_back(entry.chunk);
     }
-    absl::erase_if(pool.free, [&](const Entry& entry) {
-      if (chunks_[entry.chunk].previous != 0 || chunks_[entry.chunk].next != 0) return false;
-      reserved_ -= entry.size;
-      discard(entry.chunk);
-      return true;
-    });
+  }
+  for (const Index index : cached) {
+    if (kind_.expandable) {
+      unmap(index);
+    } else if (chunks_[index].previous == 0 && chunks_[index].next == 0) {
+      reserved_ -= chunks_[index].size;
+      unlist(index);
+      discard(index);
+    }
   }
 }
 
@@ -360,17 +368,12 @@ void CachingAllocator::absorb_next(Index index) {
   discard(absorbed);
 }
 
-CachingAllocator::Entry CachingAllocator::entry_of(Index index) {
+void CachingAllocator::list(Index index) {
   const Chunk& chunk = chunks_[index];
-  return {chunk.state == State::kFree ? chunk.size : 0, chunk.segment, index, chunk.offset};
+  lists_.insert(list_of(chunk.pool, chunk.state),
+                {chunk.state == State::kFree ? chunk.size : 0, chunk.segment, index, chunk.offset});
 }
 
-CachingAllocator::List& CachingAllocator::list_of(const Chunk& chunk) {
-  return chunk.state == State::kFree ? pools_[chunk.pool].free : pools_[chunk.pool].unmapped;
-}
-
-void CachingAllocator::list(Index index) { list_of(chunks_[index]).insert(entry_of(index)); }
-
-void CachingAllocator::unlist(Index index) { list_of(chunks_[index]).erase(entry_of(index)); }
+void CachingAllocator::unlist(Index index) { lists_.erase(list_of(chunks_[index].pool, chunks_[index].state), index); }
 
 }  // namespace fxfit

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <absl/container/btree_set.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "analysis/device/chunk_lists.h"
 #include "analysis/device/recording.h"
 
 namespace fxfit {
@@ -60,7 +58,8 @@ class CachingAllocator {
   [[nodiscard]] std::pair<uint32_t, int64_t> place_of(BlockId block) const;
 
  private:
-  using Index = uint32_t;  // In chunks_. The first is no chunk, and counts as used.
+  using Entry = ChunkLists::Entry;
+  using Index = ChunkLists::Index;  // In chunks_. The first is no chunk, and counts as used.
   enum class State : uint8_t { kUsed, kFree, kUnmapped };
 
   // A range of one segment, which PyTorch calls a Block. An expandable segment ends with its tail: an unmapped chunk
@@ -76,30 +75,10 @@ class CachingAllocator {
     State state = State::kUsed;
   };
 
-  // A chunk's place in a list, ordered as by BlockComparatorSize. Unmapped chunks are listed with no size, and so by
-  // address.
-  struct Entry {
-    using absl_btree_prefer_linear_node_search = std::true_type;
-
-    int64_t size = 0;
-    uint32_t segment = 0;
-    Index chunk = 0;
-    int64_t offset = 0;
-
-    bool operator<(const Entry& other) const {
-      if (size != other.size) return size < other.size;
-      if (segment != other.segment) return segment < other.segment;
-      return offset != other.offset ? offset < other.offset : chunk < other.chunk;
-    }
-  };
-  using List = absl::btree_set<Entry>;
-
   // Each stream has a small one, and after it a large one.
   struct Pool {
     bool is_private = false;
     int64_t page = 0;  // What an expandable segment grows by.
-    List free;
-    List unmapped;
   };
 
   void lay_out(const DeviceRecording& recording);
@@ -108,7 +87,7 @@ class CachingAllocator {
   [[nodiscard]] int64_t rounded(int64_t bytes) const;
   [[nodiscard]] bool should_split(uint32_t pool, int64_t rest) const;
   Index allocate(int64_t bytes, uint32_t stream);
-  Index take_best_fit(Pool& pool, int64_t size);
+  Index take_best_fit(uint32_t pool, int64_t size);
   Index take_new(uint32_t pool, int64_t size);
   Index find_room(uint32_t pool_index, int64_t size);
   [[nodiscard]] bool grows_less(const Pool& pool, Index one, Index other) const;
@@ -123,8 +102,10 @@ class CachingAllocator {
   void discard(Index index);
   void list(Index index);
   void unlist(Index index);
-  Entry entry_of(Index index);
-  List& list_of(const Chunk& chunk);
+  // Unmapped chunks are listed with no size, and so by address. Only expandable segments have any.
+  [[nodiscard]] size_t list_of(uint32_t pool, State state) const {
+    return state == State::kFree ? pool : pools_.size() + pool;
+  }
   [[nodiscard]] bool is_tail(Index index) const {
     return chunks_[index].state == State::kUnmapped && chunks_[index].next == 0;
   }
@@ -139,6 +120,7 @@ class CachingAllocator {
   bool has_broken_tie_ = false;
   std::vector<Pool> pools_;
   std::vector<Chunk> chunks_;
+  ChunkLists lists_;
   Index first_spare_ = 0;
   std::vector<Index> first_of_block_;
 };
