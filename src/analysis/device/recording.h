@@ -53,7 +53,10 @@ class DeviceRecording final : public EventSink {
 
   // Some steps that repeat earlier ones are left out.
   void abridge() { is_abridged_ = true; }
+  // It is of a job so long that even steps within a layer are.
+  void make_brief() { is_abridged_ = is_brief_ = true; }
 
+  [[nodiscard]] bool is_brief() const { return is_brief_; }
   [[nodiscard]] bool is_abridged() const { return is_abridged_; }
   [[nodiscard]] std::span<const Step> steps() const { return steps_; }
   // Each Block::stream that was used.
@@ -75,6 +78,7 @@ class DeviceRecording final : public EventSink {
   int64_t allocations_ = 0;
   int64_t largest_weight_ = 0;
   bool is_abridged_ = false;
+  bool is_brief_ = false;
   std::vector<uint32_t> streams_{0};
   absl::flat_hash_map<uint32_t, uint32_t> stream_indices_;
   Origin origin_;

@@ -14,7 +14,8 @@ namespace {
 std::vector<AddressOrder> orders_for(AllocatorKind kind, const DeviceRecording& recording, bool calibrates) {
   // A long calibration gets only the two extreme orders. Its many layers meet the ties in many ways.
   constexpr size_t kLongRun = 50'000;
-  const uint32_t trials = kind.npu ? 1 : calibrates && recording.steps().size() > kLongRun ? 2 : 8;
+  const bool is_long = recording.is_brief() || recording.steps().size() > kLongRun;
+  const uint32_t trials = kind.npu ? 1 : calibrates && is_long ? 2 : 8;
   std::vector<AddressOrder> orders;
   if (!recording.origin().segment_addresses.empty()) orders.push_back(recorded_addresses(recording));
   for (uint32_t trial = 0; trial < trials; ++trial) orders.push_back(trial_addresses(trial));
@@ -56,8 +57,9 @@ Bytes reserved_bytes(const DeviceRecording& recording, Bytes allocated_peak, All
   if (room && allocated_peak.at_least() > *room) return unknown;
   const auto allow = kind.expandable ? for_skipped_layers : for_stray_block;
   const auto [least, extra] = settings.calibrates() ? allow(recording, allocated_peak.at_least()) : Margin();
-  if (const Bytes bound = larger(allocated_peak + Bytes(extra), Bytes(least)); room && bound.fits(*room) == false)
-    return bound;
+  const Bytes bound = larger(allocated_peak + Bytes(extra), Bytes(least));
+  if (room && bound.fits(*room) == false) return bound;
+  if (recording.steps().empty()) return bound;
   if (room) *room -= extra;
   int64_t safe = 0;
   for (const AddressOrder& order : orders_for(kind, recording, settings.calibrates())) {
@@ -67,7 +69,7 @@ Bytes reserved_bytes(const DeviceRecording& recording, Bytes allocated_peak, All
     safe = std::max(safe, search.safe_capacity());
     if (!search.has_broken_tie() || safe > room.value_or(safe)) break;
   }
-  return larger(larger(allocated_peak, Bytes(safe)) + Bytes(extra), Bytes(least));
+  return larger(bound, Bytes(safe) + Bytes(extra));
 }
 
 }  // namespace

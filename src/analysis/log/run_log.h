@@ -76,10 +76,13 @@ class RunLog {
   // For a subgraph that is not played.
   void skip(uint32_t subgraph, const SubgraphNeed& need) {
     pass_needs_[subgraph] = need;
-    abridge();
+    recording_.abridge();
   }
-  // Some steps that repeat earlier ones are left out.
-  void abridge() { recording_.abridge(); }
+  // Steps within a subgraph may be left out too.
+  void make_brief() {
+    recording_.make_brief();
+    subgraph_recording_.make_brief();
+  }
   // Ends a run that is only to pass or fail, if it has failed.
   void stop_if_over_budget() const;
 

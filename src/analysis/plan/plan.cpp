@@ -28,7 +28,7 @@ class Planner {
   PlanResult plan() {
     if (given_.passes()) return conclude(given_);
     finer_ = finer_targets();
-    if (const std::optional<Job> found = search(own_offloads())) return conclude(*found);
+    if (const std::optional<Job> found = search(own_offloads(), RunDetail::kVerdict)) return conclude(*found);
 
     PlanResult result = conclude(*closest_);
     for (Quantity quantity : {Quantity::kSamples, Quantity::kSequence}) {
@@ -44,7 +44,7 @@ class Planner {
 
  private:
   // The first job that passes, taking each of these offloads and ranks in turn.
-  std::optional<Job> search(const std::vector<Settings>& costly_steps) {
+  std::optional<Job> search(const std::vector<Settings>& costly_steps, RunDetail detail) {
     const bool may_use_disk = settings_.host_memory_bytes && !keeps_.weights && settings_.weights == WeightHome::kHost;
     for (const Settings& costly : costly_steps) {
       std::vector<Job> short_of_host;
@@ -57,20 +57,20 @@ class Planner {
           next.compressor = costly.compressor;
           next.ranks = costly.ranks;
         });
-        const RunResult run = attempt(job);
+        const RunResult run = attempt(job, detail);
         if (job.passes(run)) return relaxed(job);
         if (run.device.fits == true && may_use_disk) short_of_host.push_back(job);
       }
       for (const Job& job : short_of_host) {
         const Job on_disk = job.edited([](Settings& next) { next.weights = WeightHome::kDisk; });
-        if (on_disk.passes(attempt(on_disk))) return relaxed(on_disk);
+        if (on_disk.passes(attempt(on_disk, detail))) return relaxed(on_disk);
       }
     }
     return std::nullopt;
   }
 
   std::optional<Plan> offer(const std::vector<Settings>& costly_steps) {
-    const std::optional<Job> job = search(costly_steps);
+    const std::optional<Job> job = search(costly_steps, RunDetail::kPassOrFail);
     return job ? std::optional(plan_of(*job, job->run(RunDetail::kFigures).run)) : std::nullopt;
   }
 
@@ -137,8 +137,9 @@ class Planner {
   }
 
   // Keeps the closest job: the one that needs the least of the device, or where that is enough, of the host.
-  RunResult attempt(const Job& job) {
-    RunResult run = job.run(RunDetail::kVerdict).run;
+  RunResult attempt(const Job& job, RunDetail detail) {
+    RunResult run = job.run(detail).run;
+    if (detail == RunDetail::kPassOrFail) return run;
     const bool is_too_large = run.device.fits != true;
     const std::pair distance(is_too_large, (is_too_large ? run.device.allocated : run.host.total()).at_least());
     if (!closest_ || distance < distance_) {

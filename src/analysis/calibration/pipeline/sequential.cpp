@@ -83,7 +83,7 @@ void SequentialPass::run(Buffer left_by_tracing) {
   absl::flat_hash_map<size_t, StageKind> stage_kinds;
   for (uint32_t index = 0; index < stages_.size(); ++index) stage_kinds[kinds[index]].last_of_kind = index;
   const bool plays_all = log_.wants_every_step() || (log_.follows_segments() && !session_.is_brief());
-  if (session_.is_brief() && !route_.order.steady.empty()) log_.abridge();
+  if (session_.is_brief()) log_.make_brief();
   const auto is_skipped = [&](uint32_t index) {
     const StageKind& kind = stage_kinds[kinds[index]];
     return !plays_all && kind.runs >= kRunsOfEachKind && index != kind.last_of_kind;

@@ -1,11 +1,14 @@
 #include "analysis/calibration/quantization/quantizing_modifier.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "analysis/calibration/quantization/quantize.h"
 #include "analysis/calibration/tensors/modules.h"
@@ -46,23 +49,25 @@ IdVector<ModuleId, const Scheme*> choose_schemes(Session& session, const Quantiz
 }
 
 // `initialize_qparams`.
-void add_qparams(Session& session, ModuleId module, const std::optional<Matrix>& observed,
-                 const std::optional<QuantizationArgs>& args) {
+void add_qparams(const std::optional<Matrix>& observed, const std::optional<QuantizationArgs>& args,
+                 std::vector<Bytes>& parameters) {
   if (!args || args->dynamic == Dynamic::kYes) return;
-  if (args->has_global_scale()) session.add_parameter(module, Bytes(kFloat));
+  if (args->has_global_scale()) parameters.emplace_back(kFloat);
   if (args->dynamic == Dynamic::kLocal) return;
   const Bytes count = observed ? Bytes(args->scale_count(*observed)) : Bytes::unknown();
-  session.add_parameter(module, count * (observed ? std::max(observed->width, kHalf) : kHalf));
-  session.add_parameter(module, count * args->zero_point_width());
+  parameters.push_back(count * (observed ? std::max(observed->width, kHalf) : kHalf));
+  parameters.push_back(count * args->zero_point_width());
 }
 
 // `initialize_module_for_quantization`.
-void add_qparams(Session& session, ModuleId module, const Scheme& scheme) {
+std::vector<Bytes> qparams_of(Session& session, ModuleId module, const Scheme& scheme) {
   const std::optional<Matrix> weight = weight_matrix(session, module);
   const Matrix sizes = weight.value_or(Matrix());
-  add_qparams(session, module, Matrix{1, sizes.columns, sizes.width}, scheme.inputs);
-  add_qparams(session, module, weight, scheme.weights);
-  add_qparams(session, module, Matrix{1, sizes.rows, sizes.width}, scheme.outputs);
+  std::vector<Bytes> parameters;
+  add_qparams(Matrix{1, sizes.columns, sizes.width}, scheme.inputs, parameters);
+  add_qparams(weight, scheme.weights, parameters);
+  add_qparams(Matrix{1, sizes.rows, sizes.width}, scheme.outputs, parameters);
+  return parameters;
 }
 
 // `validate_group_size_divisibility`.
@@ -100,20 +105,26 @@ void QuantizingModifier::initialize(Session& session) {
   if (config_.kv_cache && searches(*config_.kv_cache)) fields_.refuse("kv_cache_scheme");
   const IdVector<ModuleId, const Scheme*> schemes = choose_schemes(session, config_);
   const ModuleSet quantizable = match_any(session, kQuantizableClasses);
+  // Experts come by the thousand, and the copies of one share their ModuleWeight.
+  absl::flat_hash_map<std::pair<const ModuleWeight*, const Scheme*>, std::vector<Bytes>> qparams;
+  std::vector<ModuleId> distinct;
   for (const ModuleId module : session.modules()) {
     const Scheme* scheme = schemes[module];
     if (scheme == nullptr) continue;
     if (quantizable[module]) {
       targeted_.push_back(module);
-      if (!config_.is_given) continue;
-      session.scheme_of(module) = scheme;
-      add_qparams(session, module, *scheme);
+      const Scheme*& own = session.scheme_of(module);
+      if (config_.is_given) own = scheme;
+      const auto [entry, is_new] = qparams.try_emplace({session.weight_of(module), own});
+      if (is_new) distinct.push_back(module);
+      if (is_new && config_.is_given) entry->second = qparams_of(session, module, *scheme);
+      for (const Bytes bytes : entry->second) session.add_parameter(module, bytes);
     } else if (observes_inputs(*scheme) && searches(*scheme->inputs) && class_contains(session, module, "Attention")) {
       fields_.refuse(fields_.has("config_groups") ? "config_groups" : "scheme");
     }
   }
   fields_.report_unread(session);
-  if (!config_.bypasses_divisibility) check_group_sizes(session, targeted_);
+  if (!config_.bypasses_divisibility) check_group_sizes(session, distinct);
   require_matches(session, config_, fields_.map());
 }
 
