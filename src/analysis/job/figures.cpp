@@ -180,7 +180,8 @@ class Measurer {
     if (settings_.mask == Mask::kPadded) {
       run.reserved_without_mask = reserved_if_it_fits([](Settings& next) { next.mask = Mask::kNone; });
     }
-    if (settings_.calibrates() && settings_.allocator == Allocator::kCaching) {
+    if (settings_.calibrates() && settings_.allocator == Allocator::kCaching &&
+        run.device.allocated.fits(*settings_.allocator_room()) == true) {
       run.device.reserved_if_expandable =
           reserved_if_it_fits([](Settings& next) { next.allocator = Allocator::kExpandable; });
     }

@@ -84,9 +84,15 @@ Job::Job(const Model& model, SymbolValues symbols, Settings settings, const Job*
     BoundSizes bound(model.graph(), symbols);
     sizes_ = std::make_shared<const Sizes>(Sizes{std::move(symbols), std::move(bound)});
   }
-  const bool walks_alike = like != nullptr && like->settings_.targets == settings_.targets &&
-                           like->settings_.pipeline == settings_.pipeline && &like->release() == &release();
-  walk_ = walks_alike ? like->walk_ : std::make_shared<const Walk>(walk(like));
+  const std::tuple causes(settings_.targets, settings_.pipeline, &release());
+  if (like != nullptr && like->walk_->causes == causes) walk_ = like->walk_;
+  for (const std::shared_ptr<Course>& known : sizes_->recent) {
+    if (!walk_ && known->walk->causes == causes) walk_ = known->walk;
+  }
+  if (walk_) return;
+  Walk own = walk(like);
+  own.causes = causes;
+  walk_ = std::make_shared<const Walk>(std::move(own));
 }
 
 Job::Walk Job::walk(const Job* like) const {
@@ -129,14 +135,16 @@ SizedModel& Job::sized(AttentionForm form, bool disables_head) const {
 
 Job::Course& Job::course() const {
   if (course_) return *course_;
-  std::shared_ptr<Course>& latest = sizes_->latest;
+  constexpr size_t kMostRecent = 4;
   const SizedModel& model = sized();
   const int64_t targets = settings_.targets_per_subgraph;
-  if (!latest || latest->walk != walk_ || latest->sized != &model || latest->targets_per_subgraph != targets) {
-    latest = std::make_shared<Course>(Course{walk_, &model, targets, model.memory.crossing_bytes(order())});
+  for (const std::shared_ptr<Course>& known : sizes_->recent) {
+    if (known->walk == walk_ && known->sized == &model && known->targets_per_subgraph == targets)
+      return *(course_ = known);
   }
-  course_ = latest;
-  return *course_;
+  if (sizes_->recent.size() == kMostRecent) sizes_->recent.pop_front();
+  course_ = std::make_shared<Course>(Course{walk_, &model, targets, model.memory.crossing_bytes(order())});
+  return *sizes_->recent.emplace_back(course_);
 }
 
 RunOutcome Job::run(RunDetail detail) const {

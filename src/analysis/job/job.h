@@ -1,9 +1,12 @@
 #pragma once
 
+#include <deque>
 #include <list>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <tuple>
 #include <vector>
 
 #include "analysis/calibration/pipeline/stages.h"
@@ -69,6 +72,7 @@ class Job {
     Targets targets;
     RunOrder order;
     bool opens_attention = false;
+    std::tuple<std::vector<std::string>, PipelineKind, const Release*> causes = {};  // All that it follows from.
   };
   // What follows from a walk through one sized model, at one number of targets in a subgraph.
   struct Course {
@@ -81,8 +85,8 @@ class Job {
   struct Sizes {
     SymbolValues symbols;
     BoundSizes bound;
-    mutable std::list<SizedModel> models = {};    // Each is made when it is first needed.
-    mutable std::shared_ptr<Course> latest = {};  // A search mostly tries one course many times in a row.
+    mutable std::list<SizedModel> models = {};                // Each is made when it is first needed.
+    mutable std::deque<std::shared_ptr<Course>> recent = {};  // A search keeps coming back to a few.
   };
 
   [[nodiscard]] Course& course() const;

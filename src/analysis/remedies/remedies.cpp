@@ -122,7 +122,8 @@ class RemedySearch {
     Positions positions(levers_.size());
     for (size_t last = 0; last < levers_.size(); ++last) {
       positions[last] = levers_[last].size();
-      if (!passes(base, positions)) continue;
+      const bool was_tried_alone = last == 0 && &base == &settings_;
+      if (was_tried_alone || !passes(base, positions)) continue;
       for (size_t lever = last + 1; lever-- > 0;) ease(base, positions, lever, lever == last ? 1 : 0);
       return positions;
     }
@@ -140,11 +141,22 @@ class RemedySearch {
 
   void try_hardware() {
     Remedy remedy = remedy_at(settings_, {});
-    const Settings any_host = settings_.host_memory_bytes ? with_host(settings_, kEndlessHost) : settings_;
+    Settings any_host = settings_.host_memory_bytes ? with_host(settings_, kEndlessHost) : settings_;
     if (fails_device() || (settings_.fail_on_fallback && !rechecker_.passes(any_host))) {
-      const LargerDevice device = find_larger_device(any_host, least_reserved(), [&](const Settings& trial) {
+      const auto passes_on = [&](const Settings& trial) {
         return (trial.device->name.empty() || may_name_presets()) && rechecker_.passes(trial);
-      });
+      };
+      // GPTQ's batches grow with the device, and with them the caching allocator's gaps. With thousands of experts, a
+      // device that outgrows those is three times as large as one with expandable segments.
+      const bool may_expand = fails_device() && settings_.calibrates() && settings_.allocator == Allocator::kCaching;
+      LargerDevice device =
+          find_larger_device(any_host, least_reserved(), passes_on, may_expand ? Reach::kQuarter : Reach::kAny);
+      if (!device.memory_bytes && may_expand) {
+        any_host.allocator = remedy.tried->allocator = Allocator::kExpandable;
+        if (rechecker_.passes(any_host)) return;  // An earlier remedy says so.
+        remedy.adjustments.push_back({kExpandableSegments});
+        device = find_larger_device(any_host, least_reserved(), passes_on);
+      }
       if (!device.memory_bytes) return;
       remedy.tried->use_device(device.preset.value_or(Device{*device.memory_bytes}));
       remedy.adjustments.push_back({kLargerDevice, *device.memory_bytes});

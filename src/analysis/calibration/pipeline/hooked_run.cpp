@@ -23,10 +23,13 @@ HookedRun::HookedRun(const SizedModel& sized, const RunOrder& order, const Routi
 
   using enum NodePlayer::Moment;
   std::vector<Firing> endings;
+  absl::flat_hash_map<CallId, CallTensors> tensors_of;  // Copies share them.
   for (const auto& [call, steps] : routine.calls) {
     const ModuleId module = module_of(sized.graph, call);
     if (std::ranges::none_of(modifiers, [&](const Modifier* modifier) { return modifier->hooks(module); })) continue;
-    const CallTensors tensors = sized.model.calls().tensors(call.id);
+    const auto [known, is_new] = tensors_of.try_emplace(call.id);
+    if (is_new) known->second = sized.model.calls().tensors(call.id);
+    const CallTensors& tensors = known->second;
     Site site{module};
     for (ValueId input : tensors.inputs) {
       const StorageId storage = storages.of_value[input];

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -26,8 +28,8 @@ class HookedRun {
   };
   struct Site {
     ModuleId module;
-    std::vector<Operand> inputs;
-    std::vector<Operand> outputs;
+    absl::InlinedVector<Operand, 1> inputs;
+    absl::InlinedVector<Operand, 1> outputs;
   };
   struct Firing {
     uint32_t step;
