@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -55,7 +56,10 @@ class DeviceRecording final : public EventSink {
   void abridge() { is_abridged_ = true; }
   // It is of a job so long that even steps within a layer are.
   void make_brief() { is_abridged_ = is_brief_ = true; }
+  // So many blocks are freed together, each between others that stay.
+  void note_holes(int64_t count) { holes_ = std::max(holes_, count); }
 
+  [[nodiscard]] int64_t holes() const { return holes_; }
   [[nodiscard]] bool is_brief() const { return is_brief_; }
   [[nodiscard]] bool is_abridged() const { return is_abridged_; }
   [[nodiscard]] std::span<const Step> steps() const { return steps_; }
@@ -77,6 +81,7 @@ class DeviceRecording final : public EventSink {
   std::vector<uint32_t> held_;  // For each block, one more than the position of its allocation, or 0 if it is not held.
   int64_t allocations_ = 0;
   int64_t largest_weight_ = 0;
+  int64_t holes_ = 0;
   bool is_abridged_ = false;
   bool is_brief_ = false;
   std::vector<uint32_t> streams_{0};

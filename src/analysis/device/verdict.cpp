@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 
 #include "analysis/device/capacity_search.h"
 #include "fxfit/core/checked.h"
@@ -36,11 +37,31 @@ Margin for_stray_block(const DeviceRecording& recording, int64_t allocated) {
           std::min(segment, ceil_div(allocated, 4))};
 }
 
-// In expandable segments, the layers that were skipped could have left other pages partly used. With all layers played,
-// 45 jobs of Llama and Qwen needed up to 1.3% more.
-Margin for_skipped_layers(const DeviceRecording& recording, int64_t allocated) {
-  constexpr int64_t kTwoPages = 40 << 20;
-  return {.extra = recording.is_abridged() ? std::max(allocated / 50, kTwoPages) : 0};
+// The layers that were skipped could have left other gaps. With all layers played in expandable segments, 45 jobs of
+// Llama and Qwen needed up to 1.3% more, and 160 with thousands of experts up to 2.7%. Beyond that, each hole that is
+// freed between blocks that stay can keep a page, or a segment of that size.
+int64_t for_skipped_layers(const DeviceRecording& recording, AllocatorKind kind, int64_t allocated) {
+  constexpr int64_t kPage = 20 << 20;
+  if (recording.is_brief()) return std::max(allocated / 32, 2 * kPage) + recording.holes() * kPage;
+  return recording.is_abridged() && kind.expandable ? std::max(allocated / 50, 2 * kPage) : 0;
+}
+
+Margin margin_for(const DeviceRecording& recording, AllocatorKind kind, int64_t allocated) {
+  Margin margin = kind.expandable ? Margin() : for_stray_block(recording, allocated);
+  margin.extra += for_skipped_layers(recording, kind, allocated);
+  return margin;
+}
+
+// Expandable segments give back every free page, so a run fails only near its allocated peak, and a descent would take
+// a replay for each page on the way there. In a brief run the margin for skipped layers is many times this step.
+int64_t halve_towards(int64_t allocated, const CapacitySearch& search, std::optional<int64_t> room) {
+  int64_t failing = allocated;
+  int64_t passing = search.safe_capacity();
+  while (passing - failing > allocated / 500 + 1 && (!room || (failing < *room && *room < passing))) {
+    const int64_t middle = std::midpoint(failing, passing);
+    (search.fails_at(middle) ? failing : passing) = middle;
+  }
+  return passing;
 }
 
 // The reserved bytes. With `room`, any figure that is on the same side of it.
@@ -55,8 +76,7 @@ Bytes reserved_bytes(const DeviceRecording& recording, Bytes allocated_peak, All
   const Bytes unknown = Bytes::unknown(allocated_peak.at_least());
   if (!allocated_peak.known() || !recording.can_be_replayed()) return unknown;
   if (room && allocated_peak.at_least() > *room) return unknown;
-  const auto allow = kind.expandable ? for_skipped_layers : for_stray_block;
-  const auto [least, extra] = settings.calibrates() ? allow(recording, allocated_peak.at_least()) : Margin();
+  const auto [least, extra] = settings.calibrates() ? margin_for(recording, kind, allocated_peak.at_least()) : Margin();
   const Bytes bound = larger(allocated_peak + Bytes(extra), Bytes(least));
   if (room && bound.fits(*room) == false) return bound;
   if (recording.steps().empty()) return bound;
@@ -65,8 +85,12 @@ Bytes reserved_bytes(const DeviceRecording& recording, Bytes allocated_peak, All
   for (const AddressOrder& order : orders_for(kind, recording, settings.calibrates())) {
     CapacitySearch search(kind, recording, order);
     if (search.safe_capacity() == CachingAllocator::kEndless) return unknown;
-    if (!room || (search.safe_capacity() > *room && !search.fails_at(*room))) search.descend(room.value_or(safe));
-    safe = std::max(safe, search.safe_capacity());
+    if (kind.expandable && recording.is_brief()) {
+      safe = std::max(safe, halve_towards(allocated_peak.at_least(), search, room));
+    } else {
+      if (!room || (search.safe_capacity() > *room && !search.fails_at(*room))) search.descend(room.value_or(safe));
+      safe = std::max(safe, search.safe_capacity());
+    }
     if (!search.has_broken_tie() || safe > room.value_or(safe)) break;
   }
   return larger(bound, Bytes(safe) + Bytes(extra));

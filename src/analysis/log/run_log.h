@@ -52,9 +52,11 @@ class RunLog {
 
   Events& events() { return events_; }
   [[nodiscard]] bool wants_every_step() const { return detail_ == RunDetail::kTimeline; }
-  // The caching allocator's gaps shift from one layer to the next, by whole segments, so no layer is like another.
-  [[nodiscard]] bool follows_segments() const {
-    return settings_.allocator == Allocator::kCaching && detail_ != RunDetail::kSubgraphs;
+  // An allocator's gaps shift from one layer to the next, so no layer is like another. In expandable segments they
+  // shift by little, unless experts scatter small blocks among large ones.
+  [[nodiscard]] bool follows_gaps(bool has_experts) const {
+    if (detail_ == RunDetail::kSubgraphs) return false;
+    return settings_.allocator == Allocator::kCaching || (settings_.allocator == Allocator::kExpandable && has_experts);
   }
   // For what a source knows and its events do not show, such as the weights that the host holds from the start.
   RunOutcome& outcome() { return outcome_; }
@@ -83,6 +85,7 @@ class RunLog {
     recording_.make_brief();
     subgraph_recording_.make_brief();
   }
+  void note_holes(int64_t count) { recording_.note_holes(count); }
   // Ends a run that is only to pass or fail, if it has failed.
   void stop_if_over_budget() const;
 

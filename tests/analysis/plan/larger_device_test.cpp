@@ -16,5 +16,14 @@ TEST(LargerDevice, NeverAsksForMoreThanThePresetThatItNames) {
   EXPECT_EQ(found.memory_bytes, device_preset("h200").memory_bytes);
 }
 
+TEST(LargerDevice, GivesUpPastAQuarterOnlyIfAskedTo) {
+  constexpr int64_t kMiB = int64_t{1} << 20;
+  const auto from = [](int64_t least) { return [least](int64_t bytes) { return bytes >= least; }; };
+  EXPECT_EQ(least_size(400 * kMiB, from(499 * kMiB), Reach::kQuarter), 499 * kMiB);
+  EXPECT_EQ(least_size(400 * kMiB, from(501 * kMiB), Reach::kQuarter), std::nullopt);
+  EXPECT_EQ(least_size(400 * kMiB, from(501 * kMiB), Reach::kAny), 501 * kMiB);
+  EXPECT_EQ(least_size(400 * kMiB, from(INT64_MAX), Reach::kAny), std::nullopt);
+}
+
 }  // namespace
 }  // namespace fxfit

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <iterator>
 #include <tuple>
 #include <utility>
@@ -232,6 +233,8 @@ class Gptq : public QuantizingModifier {
         continue;
       }
       session.mark(Phase::kSolving, batch.front());
+      // The Hessians of this batch and the one before it are gone at the peak. They lay among those of other shapes.
+      session.note_holes(std::min(2 * std::ssize(batch), static_cast<std::ptrdiff_t>(hessians_.size() - batch.size())));
       const GptqProblem problem = problem_of(session, batch.front(), batch.size());
       batch_parameters = take_qparams(session, batch);
       stacked = prepare_batch(session, batch, problem);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/device/verdict.h"
 #include "analysis/modules/linears.h"
 #include "analysis/workspace/library_calls.h"
 
@@ -52,9 +51,7 @@ ModelSession::ModelSession(SizedModel& sized, const Route& route, const Settings
   for (const TargetCall& target : order_.targets) is_target_[target.module] = true;
 }
 
-bool ModelSession::is_brief() const {
-  return !log_.wants_every_step() && (!replays_allocator(settings_) || order_.nodes.size() > kMostNodesToReplay);
-}
+bool ModelSession::is_brief() const { return !log_.wants_every_step() && order_.nodes.size() > kMostNodesToReplay; }
 
 void ModelSession::replace_weight(ModuleId module, Buffer buffer) {
   if (const WeightId weight = sized_.model.tree().main_weight(module)) loader_.replace(weight, std::move(buffer));

@@ -39,6 +39,7 @@ class ModelSession final : public Session {
   void untie_embeddings() override { loader_.untie(); }
   [[nodiscard]] Bytes device_in_use() const override { return log_.now(Place::kDevice).all.total(); }
   Events& events() override { return log_.events(); }
+  void note_holes(int64_t count) override { log_.note_holes(count); }
   Buffer call(const Workspace& workspace, const Block& result) override { return player_.call(workspace, result); }
   Buffer onload_weight(ModuleId module) override;
   std::vector<Buffer> run_module(ModuleId module) override;

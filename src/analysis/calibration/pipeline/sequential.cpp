@@ -82,15 +82,24 @@ void SequentialPass::run(Buffer left_by_tracing) {
   const std::vector<size_t> kinds = kinds_of_stages();
   absl::flat_hash_map<size_t, StageKind> stage_kinds;
   for (uint32_t index = 0; index < stages_.size(); ++index) stage_kinds[kinds[index]].last_of_kind = index;
-  const bool plays_all = log_.wants_every_step() || (log_.follows_segments() && !session_.is_brief());
+  const bool has_experts = !sized_.model.split_blocks().empty();
+  const bool plays_all = log_.wants_every_step() || (log_.follows_gaps(has_experts) && !session_.is_brief());
   if (session_.is_brief()) log_.make_brief();
   const auto is_skipped = [&](uint32_t index) {
     const StageKind& kind = stage_kinds[kinds[index]];
     return !plays_all && kind.runs >= kRunsOfEachKind && index != kind.last_of_kind;
   };
-  for (uint32_t index = 0; index < stages_.size(); ++index) {
+  for (uint32_t index = 0, played = 0; index < stages_.size(); ++index) {
     StageKind& kind = stage_kinds[kinds[index]];
-    is_skipped(index) ? skip_stage(index, kind) : run_stage(index, kind);
+    if (is_skipped(index)) {
+      skip_stage(index, kind);
+      continue;
+    }
+    if (index > 0 && stages_[played].shape != stages_[index - 1].shape) {
+      put_in_locals(stage_kinds[kinds[index - 1]].left_in_locals);
+    }
+    run_stage(played = index, kind);
+    if (!plays_all) kind.left_in_locals = blocks_in_locals();
     left_by_tracing.reset();
   }
 }
@@ -133,7 +142,7 @@ void SequentialPass::run_stage(uint32_t index, StageKind& kind) {
   if (index + 1 < stages_.size()) loader.stage(stages_[index + 1].modules);
   session_.stage = &stage;
   const size_t leaks_before = leaked_.size();
-  run_batches(stage, all_hooks_, Phase::kRunning, has_next && !propagates_, calibration_outputs_);
+  run_batches(stage, all_hooks_, Phase::kRunning, has_next && !propagates_, locals_[kCalibrationOutputs]);
   log_.note_statistics();
 
   log_.begin(index, Phase::kSolving);
@@ -142,7 +151,7 @@ void SequentialPass::run_stage(uint32_t index, StageKind& kind) {
   if (!has_next && session_.settings().backend == Backend::kCuda) leaked_.resize(leaks_before);
   if (propagates_) {
     log_.begin(index, Phase::kPropagating);
-    run_batches(stage, session_.lasting_hooks, Phase::kPropagating, has_next, propagation_outputs_);
+    run_batches(stage, session_.lasting_hooks, Phase::kPropagating, has_next, locals_[kPropagationOutputs]);
   }
   session_.stage = nullptr;
   loader.unload();
@@ -217,7 +226,7 @@ void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> 
     done += count;
     if (prefetches && done < batches) prefetched = player.fetch(later.script, stream);
     // The tuple that `enumerate` reuses keeps every other batch's inputs through the next batch.
-    inputs_ = frame;
+    locals_[kInputs] = frame;
     if (!std::exchange(is_odd, !is_odd)) enumerated = frame;
     if (std::exchange(leaks_next_batch_, false)) leak_inputs(stage, script, frame);
     run->play(session_, player, frame, phase, count);
@@ -235,6 +244,31 @@ void SequentialPass::run_batches(const Stage& stage, std::span<Modifier* const> 
     // `IntermediatesCache.update`, and then `delete`.
     hold_in_cache(before * (batches - done + 1) + after * (done - 1) + produced);
     hold_in_cache(before * (batches - done) + after * done);
+  }
+}
+
+std::vector<SequentialPass::LeftBlock> SequentialPass::blocks_in_locals() const {
+  std::vector<LeftBlock> blocks;
+  absl::flat_hash_map<const Block*, size_t> positions;
+  for (size_t local = 0; local < kLocals; ++local) {
+    for (const Buffer& buffer : locals_[local]) {
+      if (!buffer) continue;
+      const auto [position, is_new] = positions.try_emplace(&buffer.block(), blocks.size());
+      if (is_new) blocks.push_back({buffer.block()});
+      blocks[position->second].holders.set(local);
+    }
+  }
+  return blocks;
+}
+
+// A stage must meet what the one before it leaves, though that was skipped.
+void SequentialPass::put_in_locals(std::span<const LeftBlock> blocks) {
+  locals_ = {};
+  for (const auto& [block, holders] : blocks) {
+    const Buffer buffer = log_.events().allocate(block);
+    for (size_t local = 0; local < kLocals; ++local) {
+      if (holders[local]) locals_[local].push_back(buffer);
+    }
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
+#include <bitset>
 #include <span>
 #include <vector>
 
@@ -19,6 +21,13 @@ class SequentialPass {
   void run(Buffer left_by_tracing);
 
  private:
+  // The pipeline's locals, which keep their tensors until the next batch or subgraph takes their names.
+  enum Local : uint8_t { kInputs, kCalibrationOutputs, kPropagationOutputs, kLocals };
+  struct LeftBlock {
+    Block block;
+    std::bitset<kLocals> holders = {};
+  };
+
   // Stages that allocate alike, such as a model's layers. Only the first two and the last are played. The others are
   // given the figures of the latest one that was, which this keeps.
   struct StageKind {
@@ -31,6 +40,7 @@ class SequentialPass {
     Bytes host_before;
     Bytes leaked;  // Of its inputs, and of all before it.
     Bytes leaked_before;
+    std::vector<LeftBlock> left_in_locals;
   };
 
   [[nodiscard]] std::vector<size_t> kinds_of_stages() const;
@@ -39,6 +49,8 @@ class SequentialPass {
   void run_batches(const Stage& stage, std::span<Modifier* const> hooks, Phase phase, bool updates_cache,
                    std::vector<Buffer>& outputs);
   void leak_inputs(const Stage& stage, const Script& script, const Frame& frame);
+  [[nodiscard]] std::vector<LeftBlock> blocks_in_locals() const;
+  void put_in_locals(std::span<const LeftBlock> blocks);
   void hold_in_cache(Bytes bytes);
   [[nodiscard]] Bytes statistics(Place place) const { return log_.now(place)[Purpose::kStatistics]; }
 
@@ -52,10 +64,7 @@ class SequentialPass {
   bool propagates_;
   const Stage* mask_stage_;
 
-  // The pipeline's locals, which keep their tensors until the next batch or subgraph takes their names.
-  Frame inputs_;
-  std::vector<Buffer> calibration_outputs_;
-  std::vector<Buffer> propagation_outputs_;
+  std::array<std::vector<Buffer>, kLocals> locals_;
   bool leaks_next_batch_ = false;
   std::vector<Buffer> leaked_;
   Bytes leaked_bytes_;

@@ -79,6 +79,8 @@ class Session {
   [[nodiscard]] virtual Bytes device_in_use() const = 0;
 
   virtual Events& events() = 0;
+  // So many blocks are freed together, each between others that stay. In another layer they might lie worse.
+  virtual void note_holes(int64_t count) = 0;
   // A library call that has no node, such as `cholesky`.
   virtual Buffer call(const Workspace& workspace, const Block& result) = 0;
   // Reads `module.weight`: the copy on the device if its subgraph is loaded, else a new one.
