@@ -10,9 +10,7 @@ namespace {
 
 // c10/core/AllocatorConfig.h, by the same names.
 constexpr int64_t kMinBlockSize = 512;
-constexpr int64_t kSmallSize = 1 << 20;
 constexpr int64_t kSmallBuffer = 2 << 20;
-constexpr int64_t kLargeBuffer = 20 << 20;
 constexpr int64_t kMinLargeAlloc = 10 << 20;
 constexpr int64_t kRoundLarge = 2 << 20;
 // torch_npu's AddPadSize and kAlignRoundLarge. It drops the padding on an Ascend 950 with a recent CANN; we keep it.

@@ -12,6 +12,10 @@
 
 namespace fxfit {
 
+// From c10/core/AllocatorConfig.h. Blocks above the first are large, and their expandable segments grow by the second.
+inline constexpr int64_t kSmallSize = 1 << 20;
+inline constexpr int64_t kLargeBuffer = 20 << 20;
+
 // Which allocator, under its default configuration.
 struct AllocatorKind {
   bool expandable = false;           // expandable_segments:True.

@@ -7,6 +7,8 @@ namespace {
 
 constexpr size_t kMaxCheckpoints = 32;
 constexpr size_t kLeastStride = 256;
+// A checkpoint copies the lists of every stream, which are as large as so many steps.
+constexpr size_t kStepsForStream = 64;
 // About a tenth of a second. Where that is only a few replays, each further one would gain just one segment of many.
 constexpr int64_t kSearchWork = 1 << 21;
 
@@ -14,7 +16,8 @@ constexpr int64_t kSearchWork = 1 << 21;
 
 CapacitySearch::CapacitySearch(AllocatorKind kind, const DeviceRecording& recording, AddressOrder order)
     : steps_(recording.steps()),
-      stride_(std::max({kLeastStride, steps_.size() / kMaxCheckpoints, recording.block_count()})),
+      stride_(std::max({kLeastStride, steps_.size() / kMaxCheckpoints, recording.block_count(),
+                        kStepsForStream * recording.streams().size()})),
       checkpoints_{CachingAllocator(kind, recording, CachingAllocator::kEndless, std::move(order))},
       work_left_(kSearchWork) {
   replay(CachingAllocator::kEndless);

@@ -37,13 +37,12 @@ Margin for_stray_block(const DeviceRecording& recording, int64_t allocated) {
           std::min(segment, ceil_div(allocated, 4))};
 }
 
-// The layers that were skipped could have left other gaps. With all layers played in expandable segments, 45 jobs of
-// Llama and Qwen needed up to 1.3% more, and 160 with thousands of experts up to 2.7%. Beyond that, each hole that is
-// freed between blocks that stay can keep a page, or a segment of that size.
+// The layers that were skipped could have left other gaps. With all layers played in expandable segments, jobs of Llama
+// and Qwen needed up to 1.3% more, and those with thousands of experts up to 2.7%. GPTQ's batches took that to 14%, as
+// each hole that they free between blocks that stay can keep a page, or a segment of that size.
 int64_t for_skipped_layers(const DeviceRecording& recording, AllocatorKind kind, int64_t allocated) {
-  constexpr int64_t kPage = 20 << 20;
-  if (recording.is_brief()) return std::max(allocated / 32, 2 * kPage) + recording.holes() * kPage;
-  return recording.is_abridged() && kind.expandable ? std::max(allocated / 50, 2 * kPage) : 0;
+  if (recording.is_brief()) return std::max(allocated / 32, 2 * kLargeBuffer) + recording.holes() * kLargeBuffer;
+  return recording.is_abridged() && kind.expandable ? std::max(allocated / 50, 2 * kLargeBuffer) : 0;
 }
 
 Margin margin_for(const DeviceRecording& recording, AllocatorKind kind, int64_t allocated) {
@@ -53,7 +52,8 @@ Margin margin_for(const DeviceRecording& recording, AllocatorKind kind, int64_t 
 }
 
 // Expandable segments give back every free page, so a run fails only near its allocated peak, and a descent would take
-// a replay for each page on the way there. In a brief run the margin for skipped layers is many times this step.
+// a replay for each page on the way there. This halves the range instead, to within 0.2%. It is only for a brief run,
+// whose allowance covers far more than a capacity that it steps over could need.
 int64_t halve_towards(int64_t allocated, const CapacitySearch& search, std::optional<int64_t> room) {
   int64_t failing = allocated;
   int64_t passing = search.safe_capacity();

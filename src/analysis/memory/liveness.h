@@ -67,7 +67,7 @@ class LivenessTracer {
   const Graph& graph_;
   const Storages& storages_;
   Liveness result_;
-  Range left_out_;  // The next steps that are.
+  Range left_out_;  // The next steps that are not played.
   // Positions in the result. They need no clearing: a stale one is told by what the result holds there.
   std::vector<uint32_t> range_of_;  // By serial number.
   IdVector<WeightId, uint32_t> slot_of_;

@@ -31,7 +31,8 @@ class MemoryModel {
     return {tracer_.trace(order, positions, view, extent), &needs_, &bytes(view)};
   }
 
-  // For each position and the end, the activations that are live across a cut before it. No cut is steady.
+  // For each position and the end, the activations that are live across a cut before it.
+  // The entries in and just after a steady range are not valid, but no cut falls there.
   [[nodiscard]] std::vector<Bytes> crossing_bytes(const RunOrder& order) const;
 
   // Whether both views give the same scripts, as where there is no Python, or every module is one node.

@@ -97,7 +97,7 @@ class ExpertSplitter {
       const auto first = is_target.begin() + experts.modules.begin;
       const int64_t size = experts.modules.size();
       const int64_t count = blocks[index++].experts;
-      // Blocks of one path share their modules, which only their names show.
+      // Where blocks have one path, ModuleTree must pair their modules and weights by name.
       experts.are_alike = count > 1 && blocks_at[experts.path] == 1 &&
                           (targets.empty() || std::equal(first + size, first + size * count, first));
     }
@@ -194,7 +194,7 @@ class ExpertSplitter {
     }
     ValueId selected;
     ValueId weighted;
-    // A name keeps its tensor until the next expert's is made.
+    // A name keeps its tensor until the next expert's is made. In a repeat, that is the value's own producer.
     const auto rebind = [&](ValueId& name, ValueId value) {
       if (const ValueId held = repeat_ ? value : name) graph_.values[held].held_until = last_node();
       name = value;

@@ -128,7 +128,7 @@ Targets select_targets(const Graph& graph, const BoundSizes& sizes, std::span<co
     if (matched.empty()) throw Refusal(unmatched(graph, pattern));
     for (ModuleId id : matched) targets.modules[id] = true;
     const auto any_in = [&](const ModuleSet& set) {
-      return std::ranges::any_of(matched, [&](ModuleId id) -> bool { return set[id]; });
+      return std::ranges::any_of(matched, [&](ModuleId id) -> bool { return set[graph.original_of(id)]; });
     };
     if (!any_in(called)) uncalled.push_back({pattern, any_in(called_anywhere)});
   }

@@ -39,11 +39,11 @@ Rechecker::Rechecker(const Inputs& inputs, const Results& results, const Setting
 }
 
 bool Rechecker::passes(const Settings& settings) {
-  Settings brief = settings;
-  brief.timeline = false;
+  Settings verdict_only = settings;
+  verdict_only.timeline = false;
   const auto failing = std::ranges::find_if(checks_, [&](const auto& check) {
     try {
-      return !check(brief);
+      return !check(verdict_only);
     } catch (const Error&) {  // The settings do not suit some input.
       return true;
     }

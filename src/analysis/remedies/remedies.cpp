@@ -153,7 +153,7 @@ class RemedySearch {
           find_larger_device(any_host, least_reserved(), passes_on, may_expand ? Reach::kQuarter : Reach::kAny);
       if (!device.memory_bytes && may_expand) {
         any_host.allocator = remedy.tried->allocator = Allocator::kExpandable;
-        if (rechecker_.passes(any_host)) return;  // An earlier remedy says so.
+        if (rechecker_.passes(*remedy.tried)) return;  // An earlier remedy says so.
         remedy.adjustments.push_back({kExpandableSegments});
         device = find_larger_device(any_host, least_reserved(), passes_on);
       }

@@ -1,5 +1,6 @@
 #include "analysis/run/model.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/hash/hash.h>
 
 #include <algorithm>
@@ -47,10 +48,13 @@ std::span<const ModuleId> Model::match(std::string_view pattern) const {
     std::ranges::sort(modules, {}, [&](ModuleId module) { return tree_->subtree(module).begin; });
   }
   for (ModuleId module : modules) matches_of_[module] = absl::HashOf(matches_of_[module], matches_.size());
-  if (!modules.empty() && !graph_.repeats.empty()) {
-    for (ModuleId id : graph_.modules.ids())
-      matches_copies_alike_ &= matches_of_[id] == matches_of_[graph_.original_of(id)];
+  absl::flat_hash_map<CallId, uint32_t> copies_matched;
+  for (ModuleId module : modules) {
+    const CallId call = first_call(module);
+    if (call && graph_.calls[call].repeat) ++copies_matched[call];
   }
+  for (const auto& [call, count] : copies_matched)
+    matches_copies_alike_ &= count == copies_in(graph_, graph_.calls[call].repeat);
   return modules;
 }
 

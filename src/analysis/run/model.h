@@ -22,7 +22,8 @@ namespace fxfit {
 // A graph as it is run, with all that holds for it at any sizes.
 class Model {
  public:
-  // For calibration, fused experts are split. Other targets than these must treat a block's experts alike.
+  // For calibration, fused experts are split. A job may have other targets than the settings' only if they are
+  // classes, or otherwise match all of a block's experts or none.
   Model(Graph graph, const Settings& settings);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;

@@ -29,6 +29,14 @@ TEST(Repeats, LetOneExpertBeATarget) {
   EXPECT_THAT(names(result, result.subgraphs[1].targets), testing::ElementsAre("layers.1.mlp.experts.4"));
 }
 
+TEST(Repeats, AreCalledInEveryCopy) {
+  const GraphResult result =
+      check(ExpertLayers{.experts = 3}.text(),
+            {.targets = {R"(re:.*experts\.0$)", R"(re:.*experts\.[12]$)"}, .calibration = Calibration::kGptq});
+  EXPECT_EQ(result.subgraphs.size(), 4);
+  EXPECT_THAT(found<UncalledTarget>(result.findings), testing::IsEmpty());
+}
+
 // A timeline plays every expert of every layer, in each batch. Some 3,700 experts make a run brief.
 TEST(RepeatProperty, WhatABriefRunLeavesOutSetsNoPeak) {
   for (int seed = 0; seed < 12 && !HasFailure(); ++seed) {
@@ -74,6 +82,13 @@ TEST(Repeats, ThatAreSkippedGetRoomForTheWorstOfTheirLayers) {
       EXPECT_GE(deep.at_least(), shallow.at_least());
     }
   }
+}
+
+TEST(Repeats, GetNoRoomForHolesWhereOnlySmallBlocksStay) {
+  const ExpertLayers layers{.layers = 40, .experts = 96, .hidden = 1024, .width = 384};
+  const DeviceNeed need = check(layers.text(), gptq_on("t4", Allocator::kExpandable)).run.device;
+  ASSERT_TRUE(need.reserved.known());
+  EXPECT_LT(need.reserved.at_least(), need.allocated.at_least() / 4 * 5);
 }
 
 TEST(Remedies, PairALargerDeviceWithExpandableSegmentsWhereGapsGrowWithIt) {

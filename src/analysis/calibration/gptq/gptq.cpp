@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
-#include <cstddef>
 #include <iterator>
 #include <tuple>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "analysis/calibration/gptq/solver.h"
 #include "analysis/calibration/quantization/quantizing_modifier.h"
 #include "analysis/calibration/tensors/modules.h"
+#include "analysis/device/allocator.h"
 
 namespace fxfit {
 namespace {
@@ -204,6 +204,16 @@ class Gptq : public QuantizingModifier {
     return stacked;
   }
 
+  // The Hessians of a batch and of the one before it are gone at the peak. Large ones of other sizes lay between them.
+  [[nodiscard]] int64_t holes_left_by(const Batch& batch) const {
+    const int64_t own = hessians_.at(batch.front()).elements();
+    const int64_t others = std::ranges::count_if(hessians_, [&](const auto& entry) {
+      return entry.second.elements() != own && entry.second.elements() > kSmallSize / kFloat;
+    });
+    return std::min(2 * std::ssize(batch), others);
+  }
+
+  // In a brief run, only the first two and the last have their temporaries.
   std::vector<QuantizationParameters> take_qparams(Session& session, const Batch& batch) {
     std::vector<QuantizationParameters> all;
     all.reserve(batch.size());
@@ -233,8 +243,7 @@ class Gptq : public QuantizingModifier {
         continue;
       }
       session.mark(Phase::kSolving, batch.front());
-      // The Hessians of this batch and the one before it are gone at the peak. They lay among those of other shapes.
-      session.note_holes(std::min(2 * std::ssize(batch), static_cast<std::ptrdiff_t>(hessians_.size() - batch.size())));
+      if (session.is_brief()) session.note_holes(holes_left_by(batch));
       const GptqProblem problem = problem_of(session, batch.front(), batch.size());
       batch_parameters = take_qparams(session, batch);
       stacked = prepare_batch(session, batch, problem);

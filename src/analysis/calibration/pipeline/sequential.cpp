@@ -105,7 +105,7 @@ void SequentialPass::run(Buffer left_by_tracing) {
 }
 
 // A stage also holds what the one before it left, so that is part of its kind. So is what crosses its end, which the
-// host holds. Along a repeat that changes evenly, so the first and the last stage there stand for those between.
+// host holds. That rises or falls evenly along a repeat, so the first and the last stage there stand for those between.
 std::vector<size_t> SequentialPass::kinds_of_stages() const {
   std::vector<size_t> kinds(stages_.size());
   std::ranges::transform(stages_, kinds.begin(), [&](const Stage& stage) {

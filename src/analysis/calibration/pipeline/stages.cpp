@@ -122,7 +122,7 @@ const Routine& routine_of(SizedModel& sized, const RunOrder& order, const Stage&
   auto& [brief, full] = stage.routines;
   std::shared_ptr<const Routine>& routine = extent == Extent::kBrief ? brief : full;
   if (!routine) routine = std::make_shared<const Routine>(make_routine(sized, order, stage.positions, extent));
-  if (brief && brief->script.played.size() == 1) full = brief;
+  if (!full && brief && brief->script.played.size() == 1) full = brief;
   return *routine;
 }
 
