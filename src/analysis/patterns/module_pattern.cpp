@@ -47,6 +47,7 @@ class Regex {
     code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(regex.text.data()), regex.text.size(), options, &problem,
                               &offset, nullptr));
     if (!code_) fail("at character {}: {}", regex.origins[std::min(offset, regex.text.size())], pcre_message(problem));
+    pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);  // Experts have tens of thousands of names.
   }
 
   std::string_view expression_;
