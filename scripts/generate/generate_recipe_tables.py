@@ -8,27 +8,35 @@ mappings.tsv
 
 linear-experts.tsv
     the classes of fused experts that llm-compressor loads as Linears at once, and so never holds twice.
+
+wrapped-experts.tsv
+    the classes of transformers that call their experts in a statement which llm-compressor's tracer wraps as one call.
 """
 
 import argparse
+import ast
 import re
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import torch
+import transformers
 from compressed_tensors.quantization.quant_scheme import PRESET_SCHEMES
 from llmcompressor.modeling.moe import conversion_mappings
 from llmcompressor.modifiers.transform.awq import dynamic_mappings as awq
 from llmcompressor.modifiers.transform.smoothquant import dynamic_mappings as smoothquant
+from llmcompressor.pipelines.sequential.ast_utils.auto_wrapper import AutoWrapper
 
 Row = list[str]
 
 # Some mappings are built from a model. This one has each kind of layer that those builders look for.
 HYBRID_MODULES = [f"layers.0.linear_attn.in_proj_{name}" for name in ("qkvz", "ba", "qkv", "z", "b", "a")]
 HYBRID_MODULES += ["layers.0.mlp", "layers.1.moe"]
+EXPERTS_CALL = "self.experts("
 
 
 def scheme_rows() -> Iterator[Row]:
@@ -75,6 +83,22 @@ def direct_expert_rows() -> list[Row]:
     return [[name] for name in sorted(classes)]
 
 
+def wraps_experts(method: ast.stmt) -> bool:
+    if not isinstance(method, ast.FunctionDef) or method.name != "forward" or EXPERTS_CALL not in ast.unparse(method):
+        return False
+    # A condition on the module's own attributes can be evaluated, and so is not wrapped.
+    wrapper = AutoWrapper({"self": mock.MagicMock()}, ignore=[])
+    *wrapped, _ = wrapper.auto_wrap(ast.Module([method], [])).body
+    return any(EXPERTS_CALL in ast.unparse(function) for function in wrapped)
+
+
+def wrapped_expert_rows() -> list[Row]:
+    sources = (path.read_text() for path in Path(transformers.__file__).parent.glob("models/*/modeling_*.py"))
+    statements = (each for source in sources if EXPERTS_CALL in source for each in ast.parse(source).body)
+    classes = (each for each in statements if isinstance(each, ast.ClassDef))
+    return sorted([each.name] for each in classes if any(map(wraps_experts, each.body)))
+
+
 def tables() -> dict[str, str]:
     awq_names = {*awq.AWQ_MAPPING_REGISTRY, *awq.AWQ_DYNAMIC_MAPPING_REGISTRY}
     smooth_names = {*smoothquant.MAPPINGS_REGISTRY, *smoothquant.SMOOTHQUANT_DYNAMIC_MAPPING_REGISTRY}
@@ -89,6 +113,7 @@ def tables() -> dict[str, str]:
             ("schemes.tsv", "compressed-tensors", list(scheme_rows())),
             ("mappings.tsv", "llmcompressor", mappings),
             ("linear-experts.tsv", "llmcompressor", direct_expert_rows()),
+            ("wrapped-experts.tsv", "transformers", wrapped_expert_rows()),
         )
     }
 

@@ -34,6 +34,18 @@ void add_attention_modules(const Model& model, ModuleSet& targets) {
   }
 }
 
+std::optional<HiddenExperts> find_hidden_experts(const Model& model, const RunOrder& order) {
+  const Graph& graph = model.graph();
+  for (const TargetCall& target : order.targets) {
+    if (graph.modules[target.module].original) continue;
+    if (const ModuleId hider = model.hider_of(target.module)) {
+      return HiddenExperts{std::string(graph.path_of(target.module)),
+                           std::string(graph.strings[graph.classes_of(hider).front()])};
+    }
+  }
+  return std::nullopt;
+}
+
 // A run plays one rank, and no events for the process or for saving on the host. The ranks share the model.
 void show_whole_host(Moment& moment, const HostNeed& need, int64_t ranks) {
   BytesByPurpose& held = moment.host;
@@ -108,6 +120,7 @@ Job::Walk Job::walk(const Job* like) const {
     if (release().keeps_attention_whole) add_attention_modules(model_, modules);
   }
   walk.order = pipeline_order(graph, modules, settings_.calibrates());
+  if (settings_.calibrates()) walk.hidden = find_hidden_experts(model_, walk.order);
   return walk;
 }
 
@@ -200,6 +213,10 @@ RunOutcome Job::judged(RunOutcome outcome) const {
   if (dequantizes(model_.graph(), settings_)) {
     leave_open(outcome);
     outcome.findings.emplace_back(Dequantized{settings_.calibrates(), model_.graph().least_capability});
+  }
+  if (walk_->hidden && outcome.run.runs_subgraphs) {
+    leave_open(outcome);
+    outcome.findings.emplace_back(*walk_->hidden);
   }
   HostNeed& host = outcome.run.host;
   host.growth = host.growth * settings_.ranks;

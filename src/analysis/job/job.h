@@ -72,6 +72,7 @@ class Job {
     Targets targets;
     RunOrder order;
     bool opens_attention = false;
+    std::optional<HiddenExperts> hidden = {};
     std::tuple<std::vector<std::string>, PipelineKind, const Release*> causes = {};  // All that it follows from.
   };
   // What follows from a walk through one sized model, at one number of targets in a subgraph.

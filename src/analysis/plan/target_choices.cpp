@@ -62,6 +62,7 @@ std::vector<Patterns> target_choices(const Job& job) {
   const ModuleSet matches_linear = match_modules(graph, "Linear");
   const ModuleSet is_linear = job.settings().calibrates() ? job.model().linears() : find_linears(graph);
   std::vector<ModuleId> path;
+  bool hides_experts = false;
   for (const auto& [module, parent, repeat] : graph.calls) {
     if (!is_linear[module]) continue;
     add_once(linears, matches_linear[module] ? "Linear" : class_of(graph, module));
@@ -75,13 +76,16 @@ std::vector<Patterns> target_choices(const Job& job) {
     const bool holds_experts = layer + 2 < path.end() && is_expert_module(graph, layer[2]);
     add_once(halves, holds_experts ? kExpertClass : class_of(graph, layer[1]));
     if (is_attention_module(graph, layer[1])) add_once(attention, class_of(graph, layer[1]));
-    if (is_expert_module(graph, path.back())) add_once(experts, class_of(graph, path.back()));
+    if (!is_expert_module(graph, path.back())) continue;
+    add_once(experts, class_of(graph, path.back()));
+    hides_experts = hides_experts || (job.settings().calibrates() && job.model().hider_of(path.back()));
   }
   if (!experts.empty()) experts.insert(experts.begin(), attention.begin(), attention.end());
   // AWQ hooks the module that holds a group of Linears, so that module must stay in one piece.
   if (has_modifier(job.recipe(), "AWQModifier")) experts = linears = {};
   // Tracing raises inside the experts' block, and 0.13 crashes inside attention that has no mask.
   if (!experts.empty() || !job.release().keeps_attention_whole) linears = {};
+  if (hides_experts) experts = {};
   // AutoRound takes each target for a decoder layer, and QAD needs each to feed the next.
   if (has_modifier(job.recipe(), "AutoRoundModifier") || has_modifier(job.recipe(), "QADModifier")) {
     halves = experts = linears = {};

@@ -1,6 +1,7 @@
 #include "analysis/run/model.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/hash/hash.h>
 
 #include <algorithm>
@@ -10,6 +11,8 @@
 #include "analysis/modules/experts.h"
 #include "analysis/modules/linears.h"
 #include "analysis/modules/quirks.h"
+#include "fxfit/core/embedded.h"
+#include "fxfit/core/text.h"
 
 namespace fxfit {
 
@@ -33,6 +36,18 @@ Model::Model(Graph graph, const Settings& settings) : graph_(std::move(graph)), 
   }
   if (runs_in_python) hold_arguments(graph_, *calls_);
   traits_ = operator_traits(graph_);
+}
+
+// `AutoWrapper.visit_Call` wraps a call with a starred argument whole, as in `self.experts(...).view(*shape)`.
+ModuleId Model::hider_of(ModuleId module) const {
+  static const auto classes = [] {
+    const std::vector<std::string_view> lines = split(embedded_file("wrapped-experts.tsv"), '\n');
+    return absl::flat_hash_set<std::string_view>(lines.begin(), lines.end());
+  }();
+  const auto wraps = [&](StringId name) { return classes.contains(graph_.strings[name]); };
+  ModuleId block = tree_->parent(module);
+  while (block && std::ranges::none_of(graph_.classes_of(block), wraps)) block = tree_->parent(block);
+  return block;
 }
 
 std::span<const ModuleId> Model::match(std::string_view pattern) const {

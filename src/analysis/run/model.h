@@ -41,6 +41,8 @@ class Model {
   [[nodiscard]] const ModuleSet& linears() const { return linears_; }
   [[nodiscard]] std::span<const ModuleId> unsplit_experts() const { return unsplit_experts_; }
   [[nodiscard]] std::span<const SplitBlock> split_blocks() const { return split_blocks_; }
+  // The block around a module whose experts llm-compressor's tracer loses if it cuts there. Mostly none.
+  [[nodiscard]] ModuleId hider_of(ModuleId module) const;
   // None for a module that is never called. For a copy, that of the original.
   [[nodiscard]] CallId first_call(ModuleId module) const { return first_calls_[graph_.original_of(module)]; }
   // In the order of the tree. Each pattern is matched once.

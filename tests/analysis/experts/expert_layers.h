@@ -15,6 +15,7 @@ struct ExpertLayers {
   int tokens = 64;
   bool has_gate = true;
   bool is_given_copies = false;
+  std::string block_class = "Moe";
 
   [[nodiscard]] std::string text() const {
     std::string all = fmt::format("h0: bf16[1,{},{}]\n", tokens, hidden);
@@ -25,12 +26,12 @@ struct ExpertLayers {
  private:
   [[nodiscard]] std::string text_of(int layer) const {
     const std::string in_layer = fmt::format(" @ layers.{}:Layer", layer);
-    const std::string in_moe = fmt::format("{}/layers.{}.mlp:Moe", in_layer, layer);
+    const std::string in_moe = fmt::format("{}/layers.{}.mlp:{}", in_layer, layer, block_class);
     return fmt::format(
         R"(weight o{l}: bf16[{d},{d}]; weight u{l}: bf16[{e},{d},{up}]; weight dn{l}: bf16[{e},{i},{d}]
            a{l}: bf16[1,{t},{d}] = aten.linear.default(h{l}, o{l}){layer}/layers.{l}.attn:Attention/layers.{l}.attn.o:Linear
            route{l}: i64[{t},2] = test.route.default(a{l}){moe}
-           x{l}: bf16[{rows},{d}] = test.gather.default(a{l}, route{l}){moe}
+           x{l}: bf16[{rows},{d}] = test.gather.default(a{l}, route{l}){moe}/layers.{l}.mlp.gather:Gather
            s{l}: bf16[{e},{t},{d}] = aten.repeat.default(x{l}){block}
            w{l}: bf16[{e},{t},{up}] = aten.bmm.default(s{l}, u{l}){block}
            m{l}: bf16[{e},{t},{i}] = aten.silu.default(w{l}){block}

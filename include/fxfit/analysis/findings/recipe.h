@@ -75,6 +75,12 @@ struct UnsplitExperts {
   std::vector<std::string> modules;
 };
 
+// A target lies inside a block that calls its experts in a way that llm-compressor's tracer cannot follow.
+struct HiddenExperts {
+  std::string target;
+  std::string block;  // Its class.
+};
+
 struct NoBatchInput {};
 
 // The short form of a recipe has nothing to work on.
@@ -88,6 +94,6 @@ struct PaddingWouldFail {};
 using RecipeFinding = std::variant<UnknownModifier, UnmodelledField, UnvalidatedModifier, RoutingAtWorst,
                                    OlderReleaseChosen, IndivisibleGroups, UnresolvedMapping, NothingToBalance,
                                    EagerAttentionAssumed, FollowedRelease, MissingFeature, IdleIgnorePattern,
-                                   UnsplitExperts, NoBatchInput, NoLinearToCalibrate, PaddingWouldFail>;
+                                   UnsplitExperts, HiddenExperts, NoBatchInput, NoLinearToCalibrate, PaddingWouldFail>;
 
 }  // namespace fxfit

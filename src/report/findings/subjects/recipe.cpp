@@ -83,6 +83,13 @@ Statement state(const UnsplitExperts& found) {
              list_names(found.modules));
 }
 
+Statement state(const HiddenExperts& found) {
+  return say(kUnknown,
+             "with {0} as a target, llm-compressor traces into {1} and loses its experts, which then belong to no "
+             "subgraph; use {1} or the layer as the target",
+             excerpt(found.target), excerpt(found.block));
+}
+
 Statement state(const NoBatchInput&) {
   return say(kUnknown, "no input has a batch size, so the number of batches is unknown");
 }
